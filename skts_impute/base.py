@@ -1,0 +1,320 @@
+"""The contract that every imputer keeps, so that a method holds only its mathematics."""
+
+import textwrap
+import warnings
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .bounds import Bounds
+from .classical.var import VectorAutoregression
+from .gaps.bridging import carry_forward, interpolate
+from .gaps.limit import parse_max_gap, too_long
+from .panel import Cells, Panel
+from .panel.containers import Keys
+from .panel.grid import longest_jump, make_grid
+from .panel.names import output_names
+from .panel.reading import Reading, read
+from .panel.scaling import Scaler
+from .panel.timeline import looks_shuffled
+from .parameters import check_choice, check_count, check_number, draw_seed
+from .progress import track
+from .scoring import Trial
+from .uncertainty.calibration import Calibration, HeldOut
+from .uncertainty.draws import draw_levels, fit_noise
+
+T = TypeVar("T")
+
+_SHARED_PARAMETERS = """\
+missing_values : scalar or list, default=np.nan
+    Markers such as -200, read as missing beside NaN.
+time_column, series_column : column name, default=None
+    The columns that identify a row. They leave the output's columns (for the index, in pandas).
+keep_keys : bool, default=False
+    Keep those columns where they are instead.
+max_gap : int, str or timedelta, default=None
+    A longer gap stays missing, whole. An integer counts missing steps; ``"6h"`` is the time
+    between the readings either side.
+min_value, max_value : number, list or dict, default="auto" and None
+    Bounds on fills, for all features or for each. ``"auto"``: no fill below 0 for a feature
+    with no negative reading in ``fit`` or in the series at hand.
+add_indicator : bool, default=False
+    Append one was-missing column for each feature.
+random_state : int, RandomState, Generator or None, default=None
+    Decides all that is random.
+verbose : bool or "auto", default="auto"
+    ``"auto"`` shows progress on a terminal or in a notebook once work passes two seconds."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BaseImputer(TransformerMixin, BaseEstimator):
+    """Containers, time, scaling, bounds and scoring, around a method's ``_fit`` and ``_fill``.
+
+    Both get a `Panel` of standardised float32 values on equal steps.
+    """
+
+    missing_values: Any = np.nan
+    time_column: Hashable | None = None
+    series_column: Hashable | None = None
+    keep_keys: bool = False
+    max_gap: Any = None
+    min_value: Any = "auto"
+    max_value: Any = None
+    add_indicator: bool = False
+    random_state: Any = None
+    verbose: bool | str = "auto"
+
+    #: Whether the method does well when row order carries nothing.
+    _handles_shuffled_rows: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if cls.__doc__:
+            before = cls.__doc__.partition("{shared parameters}")[0]
+            margin = before[len(before.rstrip(" ")) :]
+            shared = textwrap.indent(_SHARED_PARAMETERS, margin).lstrip()
+            cls.__doc__ = cls.__doc__.replace("{shared parameters}", shared)
+
+    def _check_parameters(self) -> None:
+        """Refuse invalid parameters, before any work."""
+        check_choice("verbose", self.verbose, ("auto", True, False))
+
+    def _fit(self, panel: Panel, rng: np.random.Generator) -> Sequence[HeldOut] | None:
+        """Learn from the panel; return any fills of cells held out, to calibrate on."""
+        raise NotImplementedError
+
+    def _fill(self, panel: Panel) -> np.ndarray:
+        """A new array like the panel's values, finite wherever they are missing."""
+        raise NotImplementedError
+
+    def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> VectorAutoregression | None:
+        """The model that shapes draws, unless the method overrides ``_deviations``."""
+        return fit_noise(panel, rng)
+
+    def _deviations(self, panel: Panel, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """Endless joint draws of the fills' errors. Only their shape counts, not their size."""
+        assert self.noise_ is not None
+        return self.noise_.deviations(panel, self._is_causal, rng)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from X.
+
+        Parameters
+        ----------
+        X : array, frame or list
+            One record ``(time, feature)``, a 3-D array ``(series, time, feature)``, a list of
+            records, or a long frame.
+        y : ignored
+        """
+        self._learn(X)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Fill the gaps of X. The result has X's container, index, columns and row order."""
+        return self._transform(self._read(X))
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """The same as ``fit(X).transform(X)``."""
+        return self._transform(self._learn(X))
+
+    def transform_interval(self, X: Any, coverage: float = 0.9) -> tuple[Any, Any]:
+        """Bounds that hold a missing value with probability ``coverage``.
+
+        Returns
+        -------
+        lower, upper
+            In the form of X, and equal to it on observed cells.
+        """
+        check_number("coverage", coverage, high=1, strict=True)
+        reading = self._read_for_uncertainty(X)
+        tail = (1 - coverage) / 2
+        lower, upper = self._quantiles(reading, lambda panel, cells: [tail, 1 - tail])
+        return self._wrap(reading.complete(lower), reading), self._wrap(reading.complete(upper), reading)
+
+    def sample(self, X: Any, n_draws: int = 5, random_state: Any = None) -> list[Any]:
+        """Completed copies of X, each a plausible whole: smooth in time, consistent across features.
+
+        Each is like the result of ``transform``. Without a ``random_state`` the seed from ``fit``
+        is used, so the same call gives the same draws.
+        """
+        check_count("n_draws", n_draws)
+        reading = self._read_for_uncertainty(X)
+        rng = np.random.default_rng(self.seed_ if random_state is None else draw_seed(random_state))
+        draws = self._quantiles(
+            reading, lambda panel, cells: draw_levels(self._deviations(panel, rng), cells, n_draws)
+        )
+        return [self._wrap(reading.complete(draw, self.add_indicator), reading) for draw in draws]
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The skill ``1 - MAE / MAE of linear interpolation`` on cells hidden from X.
+
+        0 is interpolation and 1 is perfect. The hidden gaps are shaped like X's own and depend on
+        X alone. Data that ``fit`` saw scores too well; `compare` avoids that.
+        """
+        trial = Trial(self._read(X).panel)
+        baseline = interpolate(trial.visible, self.scaler_.mean)
+        return trial.skill(*(self._bound(fills, trial.visible) for fills in (self._estimate(trial.visible), baseline)))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns that ``transform`` returns."""
+        check_is_fitted(self)
+        return output_names(self, self.schema_, self._keys, input_features, self.add_indicator)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "schema_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    @property
+    def _keys(self) -> Keys:
+        return Keys(self.time_column, self.series_column, self.keep_keys)
+
+    @property
+    def _is_causal(self) -> bool:
+        return bool(getattr(self, "causal", False))
+
+    @property
+    def _is_raw(self) -> bool:
+        """Whether the method wants the original units and times instead."""
+        return False
+
+    def _track(self, steps: Collection[T]) -> Iterable[T]:
+        return track(steps, type(self).__name__, self.verbose)
+
+    def _read(self, X: Any) -> Reading:
+        check_is_fitted(self)
+        return read(X, self._keys, estimator=self, schema=self.schema_)
+
+    def _learn(self, X: Any) -> Reading:
+        self.__dict__.pop("schema_", None)  # so that a fit cut short leaves no half-fitted model
+        self._check_parameters()
+        reading = read(X, self._keys, self.missing_values, estimator=self)
+        panel = reading.panel
+        parse_max_gap(self.max_gap, timed=panel.step_seconds is not None)
+        self.scaler_ = self._fit_scaler(panel)
+        self.bounds_ = Bounds.fit(
+            self.min_value, self.max_value, reading.columns, self.scaler_.lowest
+        )
+        self._check_readings(reading)
+        self.seed_ = draw_seed(self.random_state)
+        self.longest_jump_ = longest_jump(panel)
+        rng = np.random.default_rng(self.seed_)
+        held_out = self._fit(panel if self._is_raw else self._prepare(panel)[0], rng)
+        held_out = held_out or self._hold_out(panel, rng)
+        self.calibration_ = Calibration.fit(held_out, self._is_causal) if held_out else None
+        self.noise_ = self._fit_noise(held_out[0].panel, rng) if held_out else None
+        self.schema_ = reading.schema
+        return reading
+
+    def _hold_out(self, panel: Panel, rng: np.random.Generator) -> Sequence[HeldOut] | None:
+        """Fills to calibrate on, for a method whose ``_fit`` holds nothing out."""
+        return None
+
+    def _fit_scaler(self, panel: Panel) -> Scaler:
+        return Scaler.fit(panel)
+
+    def _check_readings(self, reading: Reading) -> None:
+        columns, unseen = reading.columns, self.scaler_.unseen
+        names = [columns.names[number] for number in np.unique(columns.owners[unseen])]
+        if unseen.all():
+            raise ValueError(
+                f"X has no reading at all in {names[:20]}, so there is nothing to learn from. "
+                "Check missing_values, or fit on other rows."
+            )
+        if names:
+            warnings.warn(
+                f"The columns {names} have no reading. They will be filled from their own readings "
+                "in transform, or with 0 where they have none.",
+                stacklevel=4,
+            )
+        is_undated = reading.panel.step_seconds is None and self.time_column is None
+        if is_undated and not self._handles_shuffled_rows and looks_shuffled(reading.panel):
+            warnings.warn(
+                "The row order of X carries nothing: neighbouring rows are no more alike than any "
+                "others. If they were shuffled, give them their dates; if they are no series, "
+                "use AutoImputer or AutoregressiveImputer, which then rely on the other features.",
+                stacklevel=4,
+            )
+
+    def _prepare(self, panel: Panel) -> tuple[Panel, np.ndarray | None]:
+        """The panel standardised and on a grid, and the place of each original row in that."""
+        return make_grid(self.scaler_.standardize(panel), self.longest_jump_)
+
+    def _restore(self, values: np.ndarray, places: np.ndarray | None, panel: Panel) -> np.ndarray:
+        """From the method's rows and units back to the panel's."""
+        values = self.scaler_.restore(values if places is None else values[places])
+        # Nothing could be learned of a feature that was absent or constant in fit.
+        if (idle := ~self.scaler_.varies).any():
+            bridge = carry_forward if self._is_causal else interpolate
+            fallback = np.nan_to_num(self.scaler_.lowest[idle])
+            values[:, idle] = bridge(panel.with_values(panel.values[:, idle]), fallback)
+        return values
+
+    def _estimate(self, panel: Panel) -> np.ndarray:
+        if not panel.missing.any():
+            return panel.values.copy(order="K")
+        if self._is_raw:
+            return self._fill(panel)
+        prepared, places = self._prepare(panel)
+        return self._restore(self._fill(prepared), places, panel)
+
+    def _read_for_uncertainty(self, X: Any) -> Reading:
+        check_is_fitted(self)
+        if self.calibration_ is None:
+            raise ValueError(
+                f"This {type(self).__name__} was not calibrated, so it does not know its errors. "
+                "Set calibrate=True and fit it again."
+            )
+        return self._read(X)
+
+    def _quantiles(
+        self, reading: Reading, levels: Callable[[Panel, Cells], Iterable[Any]]
+    ) -> Iterator[np.ndarray]:
+        """Completions at the given levels, from 0 to 1, of each gap's calibrated distribution."""
+        assert self.calibration_ is not None
+        panel, scaler = reading.panel, self.scaler_
+        gaps = Cells.where(panel.missing)
+        fills = self._estimate(panel)
+        prepared, places = self._prepare(panel)
+        cells = gaps if places is None else Cells(places[gaps.rows], gaps.features)
+        centres = (fills[gaps] - scaler.mean[gaps.features]) / scaler.scale[gaps.features]
+        widths = self.calibration_.widths(prepared, cells, centres)
+        widths *= (scaler.scale * scaler.varies)[gaps.features]
+        for level in levels(prepared, cells):
+            shifted = fills.astype(float)
+            shifted[gaps] += widths * self.calibration_.quantile(level)
+            yield self._finish(shifted, reading)
+
+    def _bound(self, fills: np.ndarray, panel: Panel) -> np.ndarray:
+        self.bounds_.clip(fills, panel, self._is_causal)
+        return fills
+
+    def _transform(self, reading: Reading) -> Any:
+        completed = self._finish(self._estimate(reading.panel), reading)
+        return self._wrap(reading.complete(completed, self.add_indicator), reading)
+
+    def _finish(self, fills: np.ndarray, reading: Reading) -> np.ndarray:
+        """Bounded fills in the gaps that are short enough, and the readings everywhere else."""
+        panel = reading.panel
+        completed = np.where(panel.missing, self._bound(fills, panel), panel.values)
+        if self.max_gap is not None:
+            seconds = reading.timeline.seconds
+            completed[too_long(panel, self.max_gap, seconds, self._is_causal)] = np.nan
+        return completed
+
+    def _wrap(self, rows: Any, reading: Reading) -> Any:
+        chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
+        if (chosen or get_config()["transform_output"]) == "default":
+            return reading.container.rebuild(rows)
+        return reading.container.rebuild_as_table(rows)

@@ -1,0 +1,1 @@
+"""Imputers on NumPy and SciPy alone."""

@@ -1,0 +1,131 @@
+"""Rank imputers on the user's own data."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from .base import BaseImputer
+from .classical.interpolation import InterpolationImputer
+from .panel.containers import Keys, open_container
+from .panel.reading import Reading, read
+from .parameters import draw_seed
+from .scoring import Trial
+
+
+def compare(
+    imputers: Mapping[str, Any] | Sequence[Any],
+    X: Any,
+    *,
+    mask: Any = None,
+    random_state: Any = 0,
+    missing_values: Any = np.nan,
+    time_column: Any = None,
+    series_column: Any = None,
+) -> pd.DataFrame:
+    """Hide some readings, fit a clone of each imputer on the rest, and rank the fills.
+
+    Parameters
+    ----------
+    imputers : list, or dict by name
+        This package's imputers, or any transformer such as scikit-learn's ``KNNImputer``, which
+        is given all rows as one 2-D array.
+    X : array, frame or list
+    mask : booleans in the form of X, optional
+        The cells to hide. By default a tenth of the readings, in gaps shaped like X's own.
+    random_state : int, default=0
+        Decides the default mask.
+    missing_values, time_column, series_column
+        As for the imputers, and in place of theirs; by default, what the imputers say.
+
+    Returns
+    -------
+    DataFrame
+        Best first. ``mae`` and ``rmse`` are in units of each feature's standard deviation;
+        ``skill`` is 0 for linear interpolation and 1 for no error; ``seconds`` covers fit and
+        transform.
+
+    Examples
+    --------
+    >>> X = np.sin(np.arange(300) / 9.0)[:, None]
+    >>> table = compare([InterpolationImputer(method="mean"), InterpolationImputer()], X)
+    >>> table.index[0], float(table["skill"].iloc[0])
+    ('InterpolationImputer()', 0.0)
+    """
+    named = _by_name(imputers)
+    ours = [each for each in named.values() if isinstance(each, BaseImputer)]
+    keys = Keys(
+        _first_given([time_column, *(each.time_column for each in ours)]),
+        _first_given([series_column, *(each.series_column for each in ours)]),
+        keep=True,
+    )
+    markers = _first_given([missing_values, *(each.missing_values for each in ours)])
+    reading = read(X, keys, markers)
+    trial = Trial(reading.panel, draw_seed(random_state), _panel_mask(mask, reading))
+    visible = reading.container.rebuild(reading.without(trial.mask))
+
+    def fill(imputer: Any) -> np.ndarray:
+        if not isinstance(imputer, BaseImputer):
+            return _fill_with_other(imputer, trial.visible.values)
+        shared = {"time_column": keys.time, "series_column": keys.series, "keep_keys": True}
+        plain = {"missing_values": np.nan, "max_gap": None, "add_indicator": False}
+        filled = clone(imputer).set_params(**shared, **plain).set_output(transform="default")
+        rows = open_container(filled.fit_transform(visible), keys).rows
+        return reading.timeline.to_panel(reading.columns.encode(rows)).values
+
+    baseline = fill(InterpolationImputer())
+    table = {}
+    for name, imputer in named.items():
+        start = time.perf_counter()
+        fills = fill(imputer)
+        seconds = time.perf_counter() - start
+        errors = trial.errors(fills)
+        table[name] = {
+            "mae": np.abs(errors).mean(),
+            "rmse": np.sqrt((errors**2).mean()),
+            "skill": trial.skill(fills, baseline),
+            "seconds": seconds,
+        }
+    return pd.DataFrame(table).T.rename_axis("imputer").sort_values("mae", kind="stable")
+
+
+def _by_name(imputers: Mapping[str, Any] | Sequence[Any]) -> dict[str, Any]:
+    if not isinstance(imputers, Mapping | Sequence) or not imputers:
+        raise ValueError("imputers must be a list or a dict of at least one imputer.")
+    if isinstance(imputers, Mapping):
+        return dict(imputers)
+    names = [" ".join(repr(each).split()) for each in imputers]
+    return {
+        name if names.count(name) == 1 else f"{name} #{number + 1}": each
+        for number, (name, each) in enumerate(zip(names, imputers, strict=True))
+    }
+
+
+def _first_given(values: list[Any]) -> Any:
+    return next((each for each in values if np.ndim(each) or not pd.isna(each)), None)
+
+
+def _panel_mask(mask: Any, reading: Reading) -> np.ndarray | None:
+    if mask is None:
+        return None
+    flags = np.asarray(open_container(mask).rows, dtype=bool)
+    if flags.shape != reading.rows.shape:
+        raise ValueError(
+            f"The mask has shape {flags.shape}, but the features of X have {reading.rows.shape}. "
+            "Make it from X, for example with skts_impute.gaps.block_mask."
+        )
+    spread = flags[:, reading.columns.owners].astype(float)
+    hidden = (reading.timeline.to_panel(spread).values > 0) & ~reading.panel.missing
+    if not hidden.any():
+        raise ValueError("The mask hides no reading. Make it true at some observed cells.")
+    return hidden
+
+
+def _fill_with_other(imputer: Any, values: np.ndarray) -> np.ndarray:
+    filled = np.array(values)
+    seen = ~np.isnan(values).all(axis=0)  # scikit-learn's imputers drop empty columns
+    filled[:, seen] = np.asarray(clone(imputer).fit_transform(values[:, seen]))[:, : seen.sum()]
+    return filled

@@ -1,0 +1,59 @@
+"""Fills from a feature's own nearest readings: what every other method starts from or must beat."""
+
+import numpy as np
+
+from ..panel import Panel
+from .neighbours import last_reading
+
+
+def interpolate(panel: Panel, fallback: np.ndarray | float = 0.0) -> np.ndarray:
+    """Straight lines between readings, level beyond the first and the last.
+
+    A series with no reading of a feature gets that feature's ``fallback``.
+    """
+    filled = panel.values.copy(order="F")
+    fallback = np.broadcast_to(fallback, panel.n_features)
+    # One rising axis through all series, so that one call of np.interp serves them all.
+    axis = panel.times if panel.n_series == 1 else np.cumsum(panel.intervals)
+    for feature, column in enumerate(filled.T):
+        missing = panel.missing[:, feature]
+        if panel.n_series > 1 or missing.all():
+            missing = _hold_ends(column, missing, panel.offsets, fallback[feature])
+        gaps = np.flatnonzero(missing)
+        if len(gaps) > len(column) // 2:
+            knots = np.flatnonzero(~missing)
+            column[:] = np.interp(axis, axis[knots], column[knots])
+        elif len(gaps):
+            knots = np.flatnonzero(_borders(missing))
+            column[gaps] = np.interp(axis[gaps], axis[knots], column[knots])
+    return filled
+
+
+def _borders(missing: np.ndarray) -> np.ndarray:
+    borders = np.zeros_like(missing)
+    borders[1:] = missing[:-1]
+    borders[:-1] |= missing[1:]
+    return borders & ~missing
+
+
+def _hold_ends(
+    column: np.ndarray, missing: np.ndarray, offsets: np.ndarray, fallback: float
+) -> np.ndarray:
+    """Give each series' first and last row its nearest reading; return what is still missing."""
+    readings = np.flatnonzero(~missing)
+    edges = np.searchsorted(readings, offsets)
+    has_reading = edges[1:] > edges[:-1]
+    missing = missing.copy()
+    for ends, nearest in ((offsets[:-1], edges[:-1]), (offsets[1:] - 1, edges[1:] - 1)):
+        column[ends[has_reading]] = column[readings[nearest[has_reading]]]
+        column[ends[~has_reading]] = fallback
+        missing[ends] = False
+    return missing
+
+
+def carry_forward(panel: Panel, fallback: np.ndarray | float = 0.0) -> np.ndarray:
+    """The last reading, and ``fallback`` before the first. No later row is read."""
+    before = last_reading(panel.missing, panel.position)
+    carried = np.take_along_axis(panel.values.T, before.T, axis=1).T
+    carried = np.where(before < 0, np.asarray(fallback, dtype=carried.dtype), carried)
+    return np.where(panel.missing, carried, panel.values)

@@ -1,0 +1,58 @@
+"""Tables of what is missing."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..panel.reading import Reading, read_with
+from .neighbours import find_runs, nearest_rows, time_to
+
+
+def summary(X: Any, **options: Any) -> pd.DataFrame:
+    """One row for each feature: how much is missing, and in gaps of what length, in rows.
+
+    >>> summary(pd.DataFrame({"a": [1, None, None, 4, None], "b": [1, 2, 3, 4, 5]}))
+       observed  missing  missing_share  gaps  median_gap  longest_gap
+    a         2        3            0.6     2         1.5            2
+    b         5        0            0.0     0         0.0            0
+    """
+    reading = read_with(X, **options)
+    missing = reading.panel.missing[:, reading.columns.firsts]
+    lengths = _gaps(reading).groupby("column")["length"].agg(["size", "median", "max"])
+    lengths = lengths.reindex(range(missing.shape[1]), fill_value=0)
+    table = {
+        "observed": (~missing).sum(axis=0),
+        "missing": missing.sum(axis=0),
+        "missing_share": missing.mean(axis=0),
+        "gaps": lengths["size"],
+        "median_gap": lengths["median"].astype(float),
+        "longest_gap": lengths["max"],
+    }
+    return pd.DataFrame(table).set_axis(list(reading.columns.names))
+
+
+def gap_lengths(X: Any, **options: Any) -> pd.Series:
+    """The length in rows of every gap, indexed by its feature."""
+    reading = read_with(X, **options)
+    gaps = _gaps(reading)
+    return gaps["length"].set_axis(pd.Index(reading.columns.names)[gaps["column"].to_numpy()])
+
+
+def time_since_reading(X: Any, backward: bool = False, **options: Any) -> Any:
+    """For each cell, the steps since its feature's last earlier reading, or since the start.
+
+    With ``backward``, the steps until the next one. The result is in the form of X.
+
+    >>> time_since_reading([[1.0], [np.nan], [np.nan], [4.0]]).ravel()
+    array([0., 1., 2., 3.])
+    """
+    reading = read_with(X, **options)
+    steps = time_to(reading.panel, nearest_rows(reading.panel, backward), backward)
+    return reading.like_X(reading.timeline.to_caller(steps))
+
+
+def _gaps(reading: Reading) -> pd.DataFrame:
+    panel = reading.panel
+    firsts, lengths = find_runs(panel.with_values(panel.values[:, reading.columns.firsts]))
+    return pd.DataFrame({"column": firsts.features, "length": lengths.astype(np.int64)})

@@ -1,0 +1,305 @@
+"""Take each form of X apart into stacked rows and their keys, and put it together again."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+Rows = np.ndarray | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The columns that identify a row, and whether they stay among the output's columns."""
+
+    time: Hashable | None = None
+    series: Hashable | None = None
+    keep: bool = False
+
+    @property
+    def columns(self) -> list[Hashable]:
+        return [name for name in (self.series, self.time) if name is not None]
+
+
+class Container:
+    """X as the caller gave it.
+
+    Attributes
+    ----------
+    rows : 2-D array or pandas frame
+        The features of all rows of all series, in the caller's order.
+    series : ndarray of shape (n_rows,) or None
+        The number of each row's series; None for a single record.
+    names : pandas Index or None
+        The label of each series, in a long frame.
+    stamps : pandas Index or None
+        What may tell the time of each row.
+    declared : bool
+        Whether the caller named the stamps as time, so that they must be.
+    key_positions : list of (int, name)
+        Where the key columns stood.
+    """
+
+    rows: Any
+    series: np.ndarray | None = None
+    names: pd.Index | None = None
+    stamps: pd.Index | None = None
+    declared: bool = False
+    key_positions: Sequence[tuple[int, Hashable]] = ()
+
+    def rebuild(self, rows: Rows) -> Any:
+        """New rows, which may have extra columns, in the form that X had."""
+        return rows
+
+    def rebuild_as_table(self, rows: Rows) -> Any:
+        """Like ``rebuild``, but a 3-D array or a list becomes a long frame."""
+        return self.rebuild(rows)
+
+    def like_library(self, frame: pd.DataFrame) -> Any:
+        """Any pandas frame as a frame of the library that X came from."""
+        return frame
+
+
+class Record(Container):
+    """A 2-D array, or anything else that scikit-learn is left to judge."""
+
+    def __init__(self, X: Any) -> None:
+        self.rows = X
+
+
+class Stack(Container):
+    """Several series, one after another."""
+
+    series: np.ndarray
+
+    def __init__(self, rows: Rows, lengths: Sequence[int] | np.ndarray) -> None:
+        self.rows = rows
+        self.lengths = np.asarray(lengths, dtype=int)
+        self.series = np.repeat(np.arange(len(lengths)), self.lengths)
+
+    def rebuild_as_table(self, rows: Rows) -> pd.DataFrame:
+        starts = np.cumsum(self.lengths) - self.lengths
+        times = np.arange(len(rows)) - starts[self.series] if self.stamps is None else self.stamps
+        index = pd.MultiIndex.from_arrays(
+            [self.series, times], names=["series", getattr(times, "name", None) or "time"]
+        )
+        return pd.DataFrame(rows).set_axis(index)
+
+    def _spans(self) -> zip:
+        stops = np.cumsum(self.lengths)
+        return zip((stops - self.lengths).tolist(), stops.tolist(), strict=True)
+
+
+class Cube(Stack):
+    """A 3-D array."""
+
+    def __init__(self, X: np.ndarray) -> None:
+        n_series, length, n_features = X.shape
+        super().__init__(X.reshape(n_series * length, n_features), np.full(n_series, length))
+
+    def rebuild(self, rows: Rows) -> np.ndarray:
+        return np.asarray(rows).reshape(len(self.lengths), -1, rows.shape[1])
+
+
+class ArrayList(Stack):
+    def __init__(self, X: Sequence[Any]) -> None:
+        arrays = [_unmasked(item) for item in X]
+        for number, array in enumerate(arrays):
+            if array.ndim != 2 or array.shape[1] != arrays[0].shape[1]:
+                raise ValueError(
+                    f"Series {number} has shape {array.shape}, but series 0 has "
+                    f"{arrays[0].shape}. Give every series as (time, feature), with the same "
+                    "features."
+                )
+        super().__init__(np.concatenate(arrays), [len(array) for array in arrays])
+
+    def rebuild(self, rows: Rows) -> list[np.ndarray]:
+        return [rows[start:stop] for start, stop in self._spans()]
+
+
+class Frame(Container):
+    """A pandas or polars frame: one record, or a panel in long form."""
+
+    def __init__(self, X: Any, keys: Keys) -> None:
+        self.keys = keys
+        self.foreign = None if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True)
+        self.frame = frame = X if self.foreign is None else self.foreign.to_pandas()
+        self.key_columns = [name for name in keys.columns if name in frame.columns]
+        self.key_positions = sorted((frame.columns.get_loc(key), key) for key in self.key_columns)
+        self.rows = frame.drop(columns=self.key_columns) if self.key_columns else frame
+        self.declared = keys.time is not None
+
+        levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+        levels = [level for level in levels if level.name not in keys.columns]
+        if self.declared:
+            self.stamps = self._key("time_column", keys.time)
+        elif levels:
+            self.stamps = levels.pop(_time_level(levels))
+            self.declared = len(levels) > 0 and keys.series is None and _is_dates(self.stamps)
+        if keys.series is not None:
+            levels = [self._key("series_column", keys.series)]
+        elif frame.index.nlevels == 1:
+            levels = []
+        if levels:
+            self.series, self.names = _number_series(levels)
+
+    def _key(self, parameter: str, name: Hashable) -> pd.Index:
+        if name in self.frame.columns:
+            return pd.Index(self.frame[name])
+        if name in self.frame.index.names:
+            return self.frame.index.get_level_values(name)
+        raise ValueError(
+            f"{parameter}={name!r} is not in X, whose columns are "
+            f"{list(self.frame.columns[:20])}. Name one of them, or leave {parameter} out."
+        )
+
+    def rebuild(self, rows: Rows) -> Any:
+        frame = pd.DataFrame(rows)
+        if self.keys.keep:
+            frame = frame.copy(deep=False)
+            for position, name in self.key_positions:
+                frame.insert(position, name, self.frame[name].array)
+        elif self.key_columns and self.foreign is None:
+            frame = frame.set_axis(self._keyed_index())
+        return self.like_library(frame)
+
+    def _keyed_index(self) -> pd.Index:
+        """The keys as an index, series first; of the old index, only row numbers are dropped."""
+        index = self.frame.index
+        levels = [index.get_level_values(level) for level in range(index.nlevels)]
+        is_row_numbers = index.names == [None] and pd.api.types.is_integer_dtype(index)
+        if is_row_numbers and self.keys.time is not None:
+            levels = []
+        if self.keys.series in self.key_columns:
+            levels.insert(0, pd.Index(self.frame[self.keys.series]))
+        if self.keys.time in self.key_columns:
+            levels.append(pd.Index(self.frame[self.keys.time]))
+        return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
+
+    def like_library(self, frame: pd.DataFrame) -> Any:
+        return frame if self.foreign is None else to_foreign(frame, self.foreign)
+
+
+class FrameList(Stack):
+    def __init__(self, X: Sequence[Any], keys: Keys) -> None:
+        if keys.series is not None:
+            raise ValueError(
+                "Each frame of a list is one series already. Leave series_column out, or join "
+                "the frames into one."
+            )
+        self.parts = [Frame(item, keys) for item in X]
+        first = self.parts[0].rows.columns
+        for number, part in enumerate(self.parts):
+            if not part.rows.columns.equals(first):
+                raise ValueError(
+                    f"Series {number} has the columns {list(part.rows.columns)}, but series 0 has "
+                    f"{list(first)}. Give every frame the same columns, in the same order."
+                )
+            if part.series is not None:
+                raise ValueError(
+                    f"Frame {number} of the list has a MultiIndex, so it holds several series. "
+                    "Join the frames into one, or split them with split_series."
+                )
+        frames = _share_levels([part.rows for part in self.parts])
+        super().__init__(pd.concat(frames), [len(frame) for frame in frames])
+        stamps = [part.stamps for part in self.parts if part.stamps is not None]
+        self.stamps = stamps[0].append(stamps[1:]) if stamps else None
+        self.declared = keys.time is not None
+        self.key_positions = self.parts[0].key_positions
+
+    def rebuild(self, rows: Rows) -> list[Any]:
+        frame = pd.DataFrame(rows)
+        return [
+            part.rebuild(frame.iloc[start:stop].set_axis(part.frame.index))
+            for part, (start, stop) in zip(self.parts, self._spans(), strict=True)
+        ]
+
+    def rebuild_as_table(self, rows: Rows) -> pd.DataFrame:
+        keys = self.parts[0].keys
+        if keys.keep and self.parts[0].key_columns:
+            rows = Frame(pd.concat([part.frame for part in self.parts]), keys).rebuild(rows)
+        return super().rebuild_as_table(rows)
+
+
+def open_container(X: Any, keys: Keys = Keys()) -> Container:  # noqa: B008 (Keys is frozen)
+    """Recognise the form of X."""
+    if is_frame(X):
+        return Frame(X, keys)
+    is_sequence = isinstance(X, list | tuple) or (
+        isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype == object
+    )
+    if is_sequence and len(X) and all(is_frame(item) for item in X):
+        return FrameList(X, keys)
+    if keys.columns:
+        raise ValueError(
+            f"X is a {type(X).__name__}, so it has no column named {keys.columns[0]!r}. "
+            "Pass a data frame, or leave time_column and series_column out."
+        )
+    if is_sequence and len(X) and np.ndim(X[0]) == 2:
+        return ArrayList(X)
+    if isinstance(X, np.ma.MaskedArray) or getattr(X, "ndim", None) == 3:
+        X = _unmasked(X)
+        return Cube(X) if X.ndim == 3 else Record(X)
+    return Record(X)
+
+
+def to_foreign(frame: pd.DataFrame, original: nw.DataFrame) -> Any:
+    """A pandas frame in the library of ``original``, with the types that pandas lacks restored."""
+    import pyarrow
+
+    table = pyarrow.Table.from_pandas(frame, preserve_index=False)
+    result = nw.from_arrow(table, backend=original.implementation)
+    restored = [
+        (nw.col(name).cast(nw.String) if dtype == nw.Enum else nw.col(name)).cast(dtype)
+        for name, dtype in original.schema.items()
+        if name in frame.columns and dtype in (nw.Enum, nw.Date, nw.String)
+        if frame[name].dtype.kind not in "bf" and (dtype != nw.String or frame[name].dtype.kind != "M")
+    ]
+    return result.with_columns(restored).to_native()
+
+
+def is_frame(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) or nw.dependencies.is_into_dataframe(X)
+
+
+def _unmasked(array: Any) -> np.ndarray:
+    if isinstance(array, np.ma.MaskedArray):
+        return np.where(array.mask, np.nan, array.data)
+    return np.asarray(array)
+
+
+def _is_dates(level: pd.Index) -> bool:
+    return isinstance(level, pd.DatetimeIndex | pd.TimedeltaIndex | pd.PeriodIndex)
+
+
+def _time_level(levels: list[pd.Index]) -> int:
+    """The last level that holds dates, or else the last."""
+    return max((n for n, level in enumerate(levels) if _is_dates(level)), default=-1)
+
+
+def _number_series(levels: list[pd.Index]) -> tuple[np.ndarray, pd.Index]:
+    """Number the series in order of first appearance."""
+    for level in levels:
+        if level.hasnans:
+            raise ValueError(
+                f"Row {level.isna().argmax()} has no value in {level.name or 'the index'!r}, "
+                "which tells its series. Fill it in, or drop the row."
+            )
+    labels = levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
+    codes, names = labels.factorize()
+    return codes, names.set_names(labels.names)
+
+
+def _share_levels(frames: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    """Give categorical columns the same levels everywhere, or ``concat`` makes them text."""
+    shared = {
+        name: pd.api.types.union_categoricals(
+            [frame[name].astype("category") for frame in frames], ignore_order=True
+        ).dtype
+        for name in frames[0].select_dtypes("category")
+        if any(frame[name].dtype != frames[0][name].dtype for frame in frames)
+    }
+    return [frame.astype(shared) for frame in frames] if shared else frames

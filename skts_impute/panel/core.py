@@ -1,0 +1,144 @@
+"""The one form of data that methods see."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+
+class Cells(NamedTuple):
+    """Some cells of a panel; it indexes any array shaped like the values."""
+
+    rows: np.ndarray
+    features: np.ndarray
+
+    @classmethod
+    def where(cls, mask: np.ndarray) -> Self:
+        """The true cells, feature by feature and in time order within each."""
+        features, rows = np.divmod(np.flatnonzero(mask.T), max(len(mask), 1))
+        return cls(rows, features)
+
+    def pick(self, which: np.ndarray | slice) -> Self:
+        return type(self)(self.rows[which], self.features[which])
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Series of any lengths, stacked end to end, each in time order.
+
+    Stacking, unlike padding, costs nothing when one series is far longer than the rest.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n_rows, n_features)
+        NaN where there is no reading. Never written to: it may be the caller's memory.
+    times : ndarray of shape (n_rows,)
+        In steps, strictly rising within a series.
+    offsets : ndarray of shape (n_series + 1,)
+        Series ``i`` is rows ``offsets[i]:offsets[i + 1]``; none is empty.
+    step_seconds : float or None
+        The length of a step, where the rows have dates or durations.
+    dated : bool
+        Whether ``times`` count from the same date in ``fit`` and in ``transform``.
+    names : ndarray of shape (n_series,) or None
+        The series' labels, where they came from a long frame.
+    """
+
+    values: np.ndarray
+    times: np.ndarray
+    offsets: np.ndarray
+    step_seconds: float | None = None
+    dated: bool = False
+    names: np.ndarray | None = None
+
+    @classmethod
+    def from_array(cls, values: np.ndarray) -> Self:
+        """One record ``(time, feature)``, or equal series ``(series, time, feature)``."""
+        length, n_features = values.shape[-2:]
+        rows = values.reshape(-1, n_features)
+        times = np.tile(np.arange(length, dtype=float), len(rows) // length)
+        return cls(rows, times, np.arange(0, len(rows) + 1, length))
+
+    @property
+    def n_rows(self) -> int:
+        return self.values.shape[0]
+
+    @property
+    def n_features(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def n_series(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def missing(self) -> np.ndarray:
+        return np.isnan(self.values)
+
+    @cached_property
+    def series(self) -> np.ndarray:
+        """The series that each row belongs to."""
+        return np.repeat(np.arange(self.n_series), self.lengths)
+
+    @cached_property
+    def position(self) -> np.ndarray:
+        """How many rows of its own series precede each row."""
+        return np.arange(self.n_rows) - np.repeat(self.offsets[:-1], self.lengths)
+
+    @cached_property
+    def remaining(self) -> np.ndarray:
+        """How many rows of its own series follow each row."""
+        return np.repeat(self.lengths - 1, self.lengths) - self.position
+
+    @cached_property
+    def intervals(self) -> np.ndarray:
+        """The time since the row before; 1 at the start of a series."""
+        intervals = np.diff(self.times, prepend=0.0)
+        intervals[self.offsets[:-1]] = 1.0
+        return intervals
+
+    def with_values(self, values: np.ndarray) -> Self:
+        return replace(self, values=values)
+
+    def hide(self, mask: np.ndarray) -> Self:
+        values = self.values.copy(order="F")
+        values[mask] = np.nan
+        return self.with_values(values)
+
+    def stretches(self, starts: np.ndarray, stops: np.ndarray, **changes: Any) -> Self:
+        """A panel whose series are the given row ranges, each within one series of this."""
+        rows = ranges(starts, stops - starts)
+        return replace(
+            self,
+            values=np.take(self.values.T, rows, axis=1).T,
+            times=self.times[rows],
+            offsets=np.append(0, np.cumsum(stops - starts)),
+            names=None if self.names is None else self.names[self.series[starts]],
+            **changes,
+        )
+
+    def subsample(self, max_cells: int, rng: np.random.Generator, cycle: int = 1) -> Self:
+        """About ``max_cells`` cells, spread evenly, in long stretches of whole cycles."""
+        if self.values.size <= max_cells:
+            return self
+        length = int(np.clip(max_cells // (4 * self.n_features), 256, 5000))
+        length = max(length // cycle, 4) * cycle
+        starts = np.flatnonzero(self.position % length == 0)
+        stops = np.append(starts[1:], self.n_rows)
+        stride = self.values.size / max_cells
+        chosen = np.arange(rng.uniform(0, min(stride, len(starts))), len(starts), stride)
+        return self.stretches(starts[chosen.astype(int)], stops[chosen.astype(int)])
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """``arange(start, start + length)`` for each pair, joined.
+
+    >>> ranges(np.array([0, 10]), np.array([2, 3]))
+    array([ 0,  1, 10, 11, 12])
+    """
+    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)

@@ -1,0 +1,132 @@
+"""One row for each series, for models such as random forests."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ..panel import Panel
+from ..panel.containers import Keys
+from ..panel.names import input_names
+from ..panel.reading import Reading, read
+from ..panel.windows import Windows
+from ..parameters import check_choice
+
+STATISTICS = ("mean", "std", "min", "max", "first", "last", "slope", "count")
+
+
+@dataclass(eq=False, repr=False)
+class SeriesFeatures(TransformerMixin, BaseEstimator):
+    """Turn each series of a panel into one row. Gaps are allowed, and passed on as NaN.
+
+    X is a 3-D array, a list or a long frame; from a long frame the result is a frame indexed by
+    series, in order of first appearance. Each row of a plain 2-D input is read as one series.
+
+    Parameters
+    ----------
+    kind : {"summary", "flatten"}, default="summary"
+        ``"summary"`` gives each feature's mean, standard deviation, minimum, maximum, first and
+        last reading, slope and number of readings. ``"flatten"`` keeps every step, up to the
+        longest series in ``fit``, and pads shorter ones with NaN.
+    time_column, series_column : column name, default=None
+        The columns that identify a row of a long frame.
+
+    Examples
+    --------
+    >>> X = np.array([[[1.0], [np.nan], [5.0]]])
+    >>> SeriesFeatures().fit_transform(X)
+    array([[3., 2., 1., 5., 1., 5., 2., 2.]])
+    """
+
+    kind: str = "summary"
+    time_column: Hashable | None = None
+    series_column: Hashable | None = None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the features, and for ``"flatten"`` the number of steps."""
+        check_choice("kind", self.kind, ("summary", "flatten"))
+        reading = read(X, self._keys, estimator=self, rows_as_series=True)
+        self.schema_ = reading.schema
+        self.n_steps_ = int(reading.panel.lengths.max())
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """One row for each series of X."""
+        check_is_fitted(self)
+        reading = read(X, self._keys, estimator=self, schema=self.schema_, rows_as_series=True)
+        panel = reading.panel
+        table = summarize(panel) if self.kind == "summary" else self._flatten(panel)
+        return self._label(table.astype(panel.values.dtype, copy=False), reading)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Names such as ``pulse_mean``, or ``pulse_t0`` when flattened."""
+        check_is_fitted(self)
+        names = input_names(self, self._keys, input_features)
+        features = self.schema_.feature_names(names)
+        parts = STATISTICS if self.kind == "summary" else [f"t{t}" for t in range(self.n_steps_)]
+        return np.array([f"{name}_{part}" for name in features for part in parts], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    @property
+    def _keys(self) -> Keys:
+        return Keys(self.time_column, self.series_column)
+
+    def _flatten(self, panel: Panel) -> np.ndarray:
+        if panel.lengths.max() > self.n_steps_:
+            raise ValueError(
+                f"Series {panel.lengths.argmax()} has {panel.lengths.max()} rows, but the longest "
+                f"in fit had {self.n_steps_}. Cut it to that length, or use kind='summary'."
+            )
+        windows = Windows.at(panel, panel.offsets[:-1], self.n_steps_).gather(panel.values)
+        return windows.swapaxes(1, 2).reshape(panel.n_series, -1)
+
+    def _label(self, table: np.ndarray, reading: Reading) -> Any:
+        names = reading.container.names
+        if names is None:
+            return table
+        frame = pd.DataFrame(table, index=names, columns=self.get_feature_names_out())
+        return reading.container.like_library(frame)
+
+
+def summarize(panel: Panel) -> np.ndarray:
+    """The `STATISTICS` of each series and feature, over its readings."""
+    table = np.full((panel.n_series, panel.n_features, len(STATISTICS)), np.nan)
+    table[..., -1] = 0
+    for feature, column in enumerate(panel.values.T):
+        rows = np.flatnonzero(~np.isnan(column))
+        edges = np.searchsorted(rows, panel.offsets)
+        present = np.flatnonzero(np.diff(edges))
+        if not len(present):
+            continue
+        starts, counts = edges[present], np.diff(edges)[present]
+        readings, times = column[rows].astype(float), panel.times[rows]
+
+        def mean(values: np.ndarray, starts: np.ndarray = starts, n: np.ndarray = counts) -> Any:
+            return np.add.reduceat(values, starts) / n
+
+        means = mean(readings)
+        centred, times = readings - means.repeat(counts), times - mean(times).repeat(counts)
+        table[present, feature] = np.column_stack(
+            [
+                means,
+                np.sqrt(mean(centred**2)),
+                np.minimum.reduceat(readings, starts),
+                np.maximum.reduceat(readings, starts),
+                readings[starts],
+                readings[starts + counts - 1],
+                mean(centred * times) / np.maximum(mean(times**2), 1e-12),
+                counts,
+            ]
+        )
+    return table.reshape(panel.n_series, -1)

@@ -1,0 +1,1 @@
+"""Calibrated intervals and draws, and the pooling of results over draws."""

@@ -1,0 +1,161 @@
+"""Learn from held-out cells how large a fill's error will be."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingRegressor
+
+from ..gaps.neighbours import Readings, typical_jumps
+from ..panel import Cells, Panel
+
+_MAX_CELLS = 40_000
+_CELLS_FOR_TREES = 1_500
+_LEVELS = np.linspace(0, 1, 1001)
+_CHUNK = 200_000
+_FAR = 1000.0
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """A method's fills of cells that it never saw, and the panel as it saw it."""
+
+    panel: Panel
+    cells: Cells
+    truth: np.ndarray
+    fills: np.ndarray
+
+    @classmethod
+    def of(cls, panel: Panel, mask: np.ndarray, fills: np.ndarray) -> Self:
+        cells = Cells.where(mask)
+        return cls(panel.hide(mask), cells, panel.values[cells], fills[cells])
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """An error is the cell's predicted width times a draw from one empirical distribution.
+
+    Two width models each learn from half of the held-out gaps. The distribution comes from the
+    errors that each did not learn from, as in split conformal prediction.
+    """
+
+    models: list["_WidthModel"]
+    quantiles: np.ndarray
+    jumps: np.ndarray
+    causal: bool
+
+    @classmethod
+    def fit(cls, rounds: Sequence[HeldOut], causal: bool) -> Self:
+        jumps = typical_jumps(rounds[0].panel)
+        stride = sum(len(held.truth) for held in rounds) // _MAX_CELLS + 1
+        tables, features, errors, gaps = [], [], [], []
+        for held in rounds:
+            readings, cells = Readings(held.panel), held.cells.pick(slice(None, None, stride))
+            tables.append(_describe(readings, cells, held.fills[::stride], jumps, causal))
+            features.append(cells.features)
+            errors.append((held.truth - held.fills)[::stride].astype(float))
+            gaps.append(readings.around(cells).before)
+        table, feature, error, gap = map(np.concatenate, (tables, features, errors, gaps))
+        if len(error) < 10:
+            # Too few to learn from: as wide as the feature itself.
+            return cls([], np.interp(_LEVELS, [0, 0.05, 0.95, 1], [-3, -2, 2, 3]), jumps, causal)
+        half = np.cumsum(np.diff(gap, prepend=0) != 0) % 2 == 0
+        if not 0.2 < half.mean() < 0.8:
+            half = np.arange(len(error)) < len(error) // 2
+        models, ratios = [], np.empty(len(error))
+        for learn in (half, ~half):
+            models.append(_WidthModel(table[learn], feature[learn], error[learn], len(jumps)))
+            ratios[~learn] = error[~learn] / models[-1].predict(table[~learn], feature[~learn])
+        # The fill stays the centre, and so within every interval.
+        quantiles = np.quantile(ratios, _LEVELS, method="weibull")
+        quantiles = np.where(_LEVELS < 0.5, np.minimum(quantiles, 0), np.maximum(quantiles, 0))
+        return cls(models, quantiles, jumps, causal)
+
+    def widths(self, panel: Panel, cells: Cells, fills: np.ndarray) -> np.ndarray:
+        widths, readings = np.ones(len(fills)), Readings(panel)
+        for start in range(0, len(fills), _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            table = _describe(readings, cells.pick(chunk), fills[chunk], self.jumps, self.causal)
+            for model in self.models:
+                widths[chunk] *= np.sqrt(model.predict(table, cells.features[chunk]))
+        return widths
+
+    def quantile(self, level: np.ndarray | float) -> np.ndarray:
+        """The error at a level from 0 to 1, in widths."""
+        return np.interp(level, _LEVELS, self.quantiles)
+
+
+_N_LINEAR = 5
+
+
+def _describe(
+    readings: Readings, cells: Cells, fills: np.ndarray, jumps: np.ndarray, causal: bool
+) -> np.ndarray:
+    """What tells how hard a cell is. The first `_N_LINEAR` columns act as power laws."""
+    panel, near, jump = readings.panel, readings.around(cells), jumps[cells.features]
+    sides = (-1,) if causal else (-1, 1)
+    values, distances = map(np.array, zip(*(near.reading(side) for side in sides), strict=True))
+    closeness = 1 / distances.clip(0.01, _FAR)
+    line = np.sum(np.nan_to_num(values) * closeness, axis=0) / closeness.sum(axis=0)
+    distance = np.log(1 / closeness.sum(axis=0))
+    return np.column_stack(
+        [
+            distance,
+            np.minimum(distance, 1.0),
+            np.log(near.volatility([3 * side for side in sides], jump) / jump),
+            np.log(near.volatility([30 * side for side in sides], jump) / jump),
+            np.log1p(np.abs(fills - line) / jump),
+            np.nan_to_num(np.abs(values[0] - values[-1]) / jump),
+            fills,
+            np.nan_to_num(fills - near.mean(-100)),
+            panel.missing.mean(axis=1)[cells.rows],
+        ]
+    ).astype(np.float32)
+
+
+class _WidthModel:
+    """The expected absolute error: by feature, times power laws, times trees if data allows."""
+
+    def __init__(
+        self, table: np.ndarray, features: np.ndarray, errors: np.ndarray, n_features: int
+    ) -> None:
+        sizes = np.abs(errors) + 0.01 * np.abs(errors).mean() + 1e-7
+        self.low, self.high = table[:, :_N_LINEAR].min(axis=0), table[:, :_N_LINEAR].max(axis=0)
+        self.centre = table[:, :_N_LINEAR].mean(axis=0)
+        self.powers = np.zeros(_N_LINEAR)
+        self.by_feature = np.full(n_features, sizes.mean())
+        self.trees = None
+        design, counts = self._design(table), np.bincount(features, minlength=n_features)
+        # A gamma regression by Fisher scoring; the priors count as a few cells each.
+        information = design.T @ design + 10 * np.eye(_N_LINEAR)
+        for _ in range(8):
+            ratios = sizes / np.exp(design @ self.powers)
+            totals = np.bincount(features, ratios, n_features)
+            self.by_feature = (totals + 5 * np.exp(np.log(ratios).mean() + 0.4)) / (counts + 5)
+            excess = np.minimum(ratios / self.by_feature[features], 10)
+            score = design.T @ (excess - excess.mean()) - 10 * self.powers
+            self.powers += 0.7 * np.linalg.solve(information, score)
+        if len(sizes) >= _CELLS_FOR_TREES:
+            ratios = np.minimum(sizes / self.predict(table, features), 10)
+            self.trees = HistGradientBoostingRegressor(
+                loss="gamma",
+                max_iter=min(len(sizes) // 200, 30),
+                learning_rate=0.15,
+                max_leaf_nodes=10,
+                min_samples_leaf=150,
+                max_bins=32,
+                monotonic_cst=[1, 1] + [0] * (table.shape[1] - 1),
+                early_stopping=False,
+                random_state=0,
+            ).fit(np.column_stack([table, self.by_feature[features]]), ratios)
+
+    def predict(self, table: np.ndarray, features: np.ndarray) -> np.ndarray:
+        widths = self.by_feature[features] * np.exp(self._design(table) @ self.powers)
+        if self.trees is not None:
+            widths *= self.trees.predict(np.column_stack([table, self.by_feature[features]]))
+        return widths
+
+    def _design(self, table: np.ndarray) -> np.ndarray:
+        """Held to a little beyond the range learned from."""
+        return np.clip(table[:, :_N_LINEAR], self.low - 1, self.high + 1) - self.centre
