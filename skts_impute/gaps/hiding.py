@@ -70,6 +70,14 @@ class GapShapes:
         self.scattered = 1 - float(self.weights @ self.lengths / self.lengths.sum())
         self.groups = np.where(together, firsts.rows, panel.n_rows + np.arange(len(lengths)))
 
+    @property
+    def long_gap(self) -> float:
+        """The length of the gap that a typical missing cell lies in, scattered losses aside."""
+        if self.scattered > 0.9:
+            return 1.0
+        cells = self.weights * self.lengths
+        return float(cells @ self.lengths / cells.sum())
+
     def hide(self, rate: float, rng: np.random.Generator, variety: float = 0.0) -> np.ndarray:
         """About ``rate`` of the readings, a share ``variety`` of them in gaps of other shapes."""
         panel = self.panel

@@ -26,6 +26,9 @@ class Windows:
     def covering(cls, panel: Panel, length: int, stride: int) -> Self:
         return cls.at(panel, covering_starts(panel, length, stride), length)
 
+    def pick(self, which: np.ndarray | slice) -> Self:
+        return type(self)(self.rows[which], self.real[which])
+
     def gather(self, values: np.ndarray, padding: float = np.nan) -> np.ndarray:
         """From (n_rows, n_features) to (n_windows, length, n_features)."""
         windows = values[self.rows]

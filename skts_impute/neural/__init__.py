@@ -1,0 +1,5 @@
+"""Networks on torch and skorch."""
+
+from .grui import GRUICell
+
+__all__ = ["GRUICell"]

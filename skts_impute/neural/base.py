@@ -1,0 +1,183 @@
+"""Windows, hiding and validation, once for every neural imputer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..base import BaseImputer
+from ..gaps.hiding import GapShapes
+from ..panel import Panel
+from ..panel.season import Season, resolve_period
+from ..panel.windows import Windows
+from ..parameters import check_count
+from ..uncertainty.calibration import HeldOut
+from .batches import Batch, Round
+from .layers import masked_mean
+from .training import Feed, Network, Trained
+
+_TRAINING_CELLS = 8_000_000
+_ROUND_CELLS = 1_000_000
+_BATCH_CELLS = 70_000
+_VALIDATION_CELLS = 700_000
+_PREDICTION_CELLS = 400_000
+VALIDATION_RATE = 0.04
+TRAINING_RATE = 0.12
+
+_NETWORK_PARAMETERS = """\
+window : int or "auto", default="auto"
+        Rows that the network reads at once; ``"auto"`` is 48, or up to 96 where gaps are long.
+    period : int, "auto" or None, default="auto"
+        Steps in a cycle.
+    max_epochs, steps_per_epoch : int
+        An epoch is that many batches of random windows; ``"auto"`` is 50, or fewer on little data.
+    patience : int, default=10
+        Stop after this many epochs with no gain on held-out cells. The best epoch is kept.
+    lr : float
+        The peak learning rate.
+    batch_size : int or "auto", default="auto"
+        ``"auto"`` is 32 windows, or fewer with many features.
+    device : str, default="auto"
+        ``"auto"`` uses a CUDA GPU where there is one. The fitted model is stored on the CPU.
+    callbacks : list, default=None
+        skorch callbacks.
+    {shared parameters}
+
+    Attributes
+    ----------
+    net_ : skorch.NeuralNet
+        With the torch module in ``module_`` and the losses in ``history``."""
+
+
+class ImputingNetwork(Network):
+    """A network from a `Batch` to an estimate of each of its cells."""
+
+    def loss(self, batch: Batch, target: Tensor) -> Tensor:
+        return hidden_error(self(batch), target)
+
+    def validation_loss(self, batch: Batch, target: Tensor) -> Tensor:
+        return hidden_error(self(batch), target)
+
+
+def hidden_error(estimate: Tensor, target: Tensor) -> Tensor:
+    """The mean absolute error where there is a target; 0 for a batch with none."""
+    return masked_mean((estimate - torch.nan_to_num(target)).abs(), ~target.isnan())
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NetworkImputer(Trained, BaseImputer):
+    """A subclass builds its network in ``_build``, and may add to what it sees in ``_round``."""
+
+    window: int | str = "auto"
+    period: int | str | None = "auto"
+
+    def __init_subclass__(cls, **kwargs: object) -> None:
+        cls.__doc__ = cls.__doc__ and cls.__doc__.replace("{network parameters}", _NETWORK_PARAMETERS)
+        super().__init_subclass__(**kwargs)
+
+    @property
+    def _is_published(self) -> bool:
+        """The published forms know no season, and are scored on the readings that they see."""
+        return False
+
+    def _build(self, first: Round, rng: np.random.Generator) -> ImputingNetwork:
+        raise NotImplementedError
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        self._check_training()
+        check_count("window", self.window, also=("auto",))
+
+    def _fit(self, panel: Panel, rng: np.random.Generator) -> Sequence[HeldOut]:
+        self.period_ = resolve_period(self.period, panel)
+        panel = panel.subsample(_TRAINING_CELLS, rng, self.period_ or 1)
+        shapes = GapShapes(panel, self.period_)
+        mask = shapes.hide(VALIDATION_RATE, rng, variety=0.1)
+        visible = panel.hide(mask)
+        self._set_up(visible, shapes, rng)
+        validation = self._round(visible, mask)
+        self._learn_from(self._rounds(visible, rng), visible, validation, panel.values, rng)
+        return [HeldOut.of(panel, mask, self._run(validation))]
+
+    def _fill(self, panel: Panel) -> np.ndarray:
+        return self._run(self._round(panel, panel.missing))
+
+    def _set_up(self, visible: Panel, shapes: GapShapes, rng: np.random.Generator) -> None:
+        """Learn what ``_round`` needs."""
+        self.season_ = Season.fit(visible, None if self._is_published else self.period_)
+        automatic = int(np.clip(2 * shapes.long_gap, 48, 96))
+        wanted = automatic if isinstance(self.window, str) else self.window
+        self.window_ = min(wanted, max(int(visible.lengths.max()), 2))
+
+    def _round(self, panel: Panel, wanted: np.ndarray) -> Round:
+        return Round(panel, wanted, self.season_.course(panel) if self.season_.period > 1 else None)
+
+    def _rounds(self, visible: Panel, rng: np.random.Generator) -> Iterator[tuple[Round, np.ndarray]]:
+        """Endless fresh hidings of parts of the panel, each with its truth."""
+        while True:
+            part = visible.subsample(_ROUND_CELLS, rng, self.period_ or 1)
+            shapes = GapShapes(part, self.period_)
+            for _ in range(1 if part is not visible else 10**9):
+                mask = np.zeros_like(part.missing)
+                if not self._is_published:
+                    mask = shapes.hide(TRAINING_RATE, rng, variety=0.15)
+                yield self._round(part.hide(mask), mask), part.values
+
+    def _learn_from(
+        self,
+        rounds: Iterator[tuple[Round, np.ndarray]],
+        visible: Panel,
+        validation: Round,
+        truth: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        window_cells = self.window_ * visible.n_features
+        size = int(np.clip(min(_BATCH_CELLS // window_cells, visible.n_rows // 4), 4, 32))
+        size = size if isinstance(self.batch_size, str) else self.batch_size
+        steps = int(np.clip(np.sqrt(np.count_nonzero(~visible.missing)) / 4 - 1, 1, 50))
+        self.steps_ = steps if isinstance(self.steps_per_epoch, str) else self.steps_per_epoch
+        windows = validation.windows(self.window_, self.window_)
+        windows = windows.pick(slice(None, None, len(windows.rows) * window_cells // _VALIDATION_CELLS + 1))
+        # One batch, so that its loss is pooled over cells.
+        checks = [(validation.batch(windows), validation.target(windows, truth))] if len(windows.rows) else []
+        feed = Feed(_stream(rounds, self.window_, size, rng), self.steps_, checks if self._validates else [])
+        self._train(self._build(validation, rng), feed, self.verbose)
+
+    @property
+    def _validates(self) -> bool:
+        return True
+
+    def _run(self, round_: Round, rng: np.random.Generator | None = None) -> np.ndarray:
+        size = max(_PREDICTION_CELLS // (self.window_ * max(round_.panel.n_features, 16)), 1)
+        return round_.estimate(self._runner(), self.window_, size, rng)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class StochasticImputer(NetworkImputer):
+    """A network that draws when its batch carries a generator."""
+
+    def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> None:
+        return None
+
+    def _deviations(self, panel: Panel, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        round_ = self._round(panel, panel.missing)
+        centre = self._run(round_)
+        while True:
+            yield self._run(round_, rng) - centre
+
+
+def _stream(
+    rounds: Iterator[tuple[Round, np.ndarray]], length: int, size: int, rng: np.random.Generator
+) -> Iterator[tuple[Batch, Tensor]]:
+    """Random windows, about one pass over each round."""
+    for round_, truth in rounds:
+        panel = round_.panel
+        for _ in range(max(panel.n_rows // (length * size), 1)):
+            # Every row is as likely to be in a window, the first and last of a series too.
+            rows = rng.integers(panel.n_rows, size=size)
+            slack = np.maximum(panel.lengths[panel.series[rows]] - length, 0)
+            shifts = np.clip(panel.position[rows] - rng.integers(length, size=size), 0, slack)
+            windows = Windows.at(panel, rows - panel.position[rows] + shifts, length)
+            yield round_.batch(windows, rng), round_.target(windows, truth)

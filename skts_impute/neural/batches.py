@@ -1,0 +1,164 @@
+"""Windows of a panel as tensors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..context import Context
+from ..gaps.neighbours import nearest_rows
+from ..panel import Cells, Panel
+from ..panel.windows import Windows
+from .layers import BothWays
+
+FAR = 1e4
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """What a network may see. Tensors are shaped (step, window, feature) unless noted.
+
+    Attributes
+    ----------
+    values, observed
+        The readings, with 0 in the gaps; and 1 where there is one.
+    real
+        False on padding; (step, window).
+    since, until
+        The time since the last earlier reading and until the next, or to the series' end.
+    before, after
+        The steps of those readings within the window, or -1.
+    line
+        The interpolation between them, so never the cell's own reading.
+    guide
+        The readings, with a first guess in the gaps.
+    course
+        The seasonal profile that was taken out of the values.
+    rng
+        The source of noise, where noise is wanted.
+    cells, table
+        The wanted cells as flat indices, and a `Context`'s description of them, if there is one.
+    """
+
+    values: Tensor
+    observed: Tensor
+    real: Tensor
+    since: Tensor
+    until: Tensor
+    before: Tensor
+    after: Tensor
+    line: Tensor
+    guide: Tensor
+    course: Tensor
+    rng: np.random.Generator | None = None
+    cells: Tensor | None = None
+    table: tuple[Tensor, ...] = field(default=())
+
+    def __len__(self) -> int:
+        return self.values.shape[1]
+
+    def to(self, device: Any) -> Self:
+        tensors = {each.name: getattr(self, each.name) for each in fields(self)}
+        moved = {name: x.to(device) for name, x in tensors.items() if isinstance(x, Tensor)}
+        return replace(self, **moved, table=tuple(x.to(device) for x in self.table))
+
+    @cached_property
+    def ways(self) -> BothWays:
+        return BothWays(self.real)
+
+    @cached_property
+    def gaps_both_ways(self) -> Tensor:
+        """The backward pass has gaps of its own, which are not the forward ones reversed."""
+        return self.ways.split(self.since, self.until)
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """A panel as a network sees it, and the cells whose estimates are wanted."""
+
+    panel: Panel
+    wanted: np.ndarray
+    course: np.ndarray | None = None
+    guide: np.ndarray | None = None
+    context: Context | None = None
+
+    @cached_property
+    def _nearest(self) -> list[np.ndarray]:
+        return [np.ascontiguousarray(nearest_rows(self.panel, way)) for way in (False, True)]
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        values = self.panel.values if self.course is None else self.panel.values - self.course
+        return np.ascontiguousarray(values)
+
+    def batch(self, windows: Windows, rng: np.random.Generator | None = None) -> Batch:
+        panel, length = self.panel, windows.real.sum(axis=1).max()
+        rows, real = windows.rows.T[:length], windows.real.T[:length]
+        values = self._values[rows]
+        observed = ~np.isnan(values) & real[..., None]
+        features, now = np.arange(panel.n_features, dtype=np.int32), panel.times[rows][..., None]
+        ends = (rows - panel.position[rows], rows + panel.remaining[rows])
+        gaps, steps, pulls, total = [], [], np.float32(0), np.float32(1e-12)
+        for nearest, end in zip(self._nearest, ends, strict=True):
+            near = nearest[rows]
+            exists = near >= 0
+            near = np.where(exists, near, end[..., None])
+            gaps.append(np.abs(panel.times[near] - now).astype(np.float32))
+            weight = exists / np.maximum(gaps[-1], 1e-3)
+            reading = np.where(exists, self._values.ravel()[near * panel.n_features + features], 0)
+            pulls, total = pulls + weight * reading, total + weight
+            step = near - rows[0, :, None]
+            steps.append(np.where(exists & (step >= 0) & (step < length), step, -1))
+        line = pulls / total
+        course = np.zeros_like(line) if self.course is None else self.course[rows]
+        guide = np.where(observed, values, line if self.guide is None else self.guide[rows] - course)
+        arrays = (np.where(observed, values, 0), observed.astype(np.float32), real, *gaps, *steps)
+        tensors = map(_tensor, (*arrays, line, guide, course))
+        batch = Batch(*tensors, rng=rng)  # type: ignore[call-arg, misc]
+        if self.context is None:
+            return batch
+        flat = np.flatnonzero(self.wanted[rows] & real[..., None])
+        cells = Cells(rows.ravel()[flat // panel.n_features], flat % panel.n_features)
+        table = self.context.describe(cells)
+        return replace(batch, cells=_tensor(flat), table=tuple(map(_tensor, table)))
+
+    def target(self, windows: Windows, truth: np.ndarray) -> Tensor:
+        """The truth at the wanted cells, less the course, and NaN elsewhere."""
+        length = windows.real.sum(axis=1).max()
+        rows, real = windows.rows.T[:length], windows.real.T[:length]
+        values = truth[rows] if self.course is None else truth[rows] - self.course[rows]
+        return _tensor(np.where(self.wanted[rows] & real[..., None], values, np.nan))
+
+    def windows(self, length: int, stride: int) -> Windows:
+        """Windows that cover the wanted cells."""
+        windows = Windows.covering(self.panel, length, stride)
+        return windows.pick(self.wanted.any(axis=1)[windows.rows].any(axis=1))
+
+    def estimate(
+        self,
+        run: Callable[[Batch], Tensor],
+        length: int,
+        size: int,
+        rng: np.random.Generator | None = None,
+    ) -> np.ndarray:
+        """Run a network over overlapping windows, and fade from each into the next."""
+        windows = self.windows(length, max(2 * length // 3, 1))
+        totals = torch.zeros(self.panel.values.shape)
+        weights = torch.full((self.panel.n_rows,), 1e-12)
+        for start in range(0, len(windows.rows), size):
+            part = windows.pick(slice(start, start + size))
+            estimates = run(self.batch(part, rng))
+            rows = _tensor(part.rows.T[: len(estimates)]).ravel()
+            fade = _tensor(part.centre_weights().T[: len(estimates)]).ravel()
+            totals.index_add_(0, rows, estimates.flatten(0, 1) * fade[:, None])
+            weights.index_add_(0, rows, fade)
+        fills = totals.div_(weights[:, None]).numpy()
+        return fills if self.course is None else fills + self.course
+
+
+def _tensor(array: np.ndarray) -> Tensor:
+    return torch.from_numpy(np.ascontiguousarray(array))
