@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 from .base import BaseImputer
 from .classical.interpolation import InterpolationImputer
+from .experts import by_name
 from .panel.containers import Keys, open_container
 from .panel.reading import Reading, read
 from .parameters import draw_seed
@@ -55,7 +56,7 @@ def compare(
     >>> table.index[0], float(table["skill"].iloc[0])
     ('InterpolationImputer()', 0.0)
     """
-    named = _by_name(imputers)
+    named = by_name("imputers", imputers)
     ours = [each for each in named.values() if isinstance(each, BaseImputer)]
     keys = Keys(
         _first_given([time_column, *(each.time_column for each in ours)]),
@@ -90,18 +91,6 @@ def compare(
             "seconds": seconds,
         }
     return pd.DataFrame(table).T.rename_axis("imputer").sort_values("mae", kind="stable")
-
-
-def _by_name(imputers: Mapping[str, Any] | Sequence[Any]) -> dict[str, Any]:
-    if not isinstance(imputers, Mapping | Sequence) or not imputers:
-        raise ValueError("imputers must be a list or a dict of at least one imputer.")
-    if isinstance(imputers, Mapping):
-        return dict(imputers)
-    names = [" ".join(repr(each).split()) for each in imputers]
-    return {
-        name if names.count(name) == 1 else f"{name} #{number + 1}": each
-        for number, (name, each) in enumerate(zip(names, imputers, strict=True))
-    }
 
 
 def _first_given(values: list[Any]) -> Any:

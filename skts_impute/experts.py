@@ -1,5 +1,6 @@
 """Any imputer as a part of another."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -50,3 +51,15 @@ def check_expert(name: str, imputer: Any) -> None:
         raise ValueError(f"{name} must be a scikit-learn imputer, but {imputer!r} is none.")
     if isinstance(imputer, BaseImputer):
         imputer._check_parameters()
+
+
+def by_name(parameter: str, imputers: Mapping[str, Any] | Sequence[Any]) -> dict[str, Any]:
+    if not isinstance(imputers, Mapping | Sequence) or not imputers:
+        raise ValueError(f"{parameter} must be a list or a dict of at least one imputer.")
+    if isinstance(imputers, Mapping):
+        return dict(imputers)
+    names = [" ".join(repr(each).split()) for each in imputers]
+    return {
+        name if names.count(name) == 1 else f"{name} #{number + 1}": each
+        for number, (name, each) in enumerate(zip(names, imputers, strict=True))
+    }

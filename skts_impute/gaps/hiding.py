@@ -67,7 +67,7 @@ class GapShapes:
         self.firsts = firsts
         self.lengths = np.minimum(lengths, max(_typical_length(panel) // 4, 1, self.period))
         self.lengths = np.minimum(self.lengths, max(panel.n_rows // 25, 2, self.period))
-        self.scattered = 1 - float(self.weights @ self.lengths / self.lengths.sum())
+        self.scattered = 1 - float(np.average(self.weights, weights=self.lengths))
         self.groups = np.where(together, firsts.rows, panel.n_rows + np.arange(len(lengths)))
 
     @property
@@ -75,23 +75,36 @@ class GapShapes:
         """The length of the gap that a typical missing cell lies in, scattered losses aside."""
         if self.scattered > 0.9:
             return 1.0
-        cells = self.weights * self.lengths
-        return float(cells @ self.lengths / cells.sum())
+        return float(np.average(self.lengths, weights=self.weights * self.lengths))
 
-    def hide(self, rate: float, rng: np.random.Generator, variety: float = 0.0) -> np.ndarray:
-        """About ``rate`` of the readings, a share ``variety`` of them in gaps of other shapes."""
+    def hide(
+        self,
+        rate: float,
+        rng: np.random.Generator,
+        variety: float = 0.0,
+        used: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """About ``rate`` of the readings, a share ``variety`` of them in gaps of other shapes.
+
+        Cells that earlier masks ``used`` are avoided where the gaps' shapes allow.
+        """
         panel = self.panel
         variety = 1.0 if self.is_empty else variety
-        mask = hide_points(panel, rate * (1 - variety) * self.scattered, rng)
+        room = 1.0 if used is None else 1 - used.sum() / max(np.count_nonzero(~panel.missing), 1)
+        own = rate * (1 - variety) / max(room, 0.2)
+        mask = hide_points(panel, own * self.scattered, rng)
+        if used is not None:
+            mask &= ~used
         if variety:
             mask |= hide_mixture(panel, rate * variety, rng)
         if self.scattered < 0.999:
-            mask |= self._copies(rate * (1 - variety) * (1 - self.scattered), rng)
+            mask |= self._copies(own * (1 - self.scattered), rng, used)
         return _leave_something(panel, mask, rng)
 
-    def _copies(self, rate: float, rng: np.random.Generator) -> np.ndarray:
+    def _copies(self, rate: float, rng: np.random.Generator, used: np.ndarray | None) -> np.ndarray:
         panel = self.panel
-        needed = -np.log1p(-rate) * panel.values.size / (self.weights @ self.lengths)
+        cover = -np.log1p(-rate) if used is None else rate
+        needed = cover * panel.values.size / np.sum(self.weights * self.lengths)
         n_copies = int(np.ceil(needed))
         groups = np.unique(self.groups, return_inverse=True)[1]
         shape = (n_copies, groups.max() + 1)
@@ -102,6 +115,9 @@ class GapShapes:
         rows = (self.firsts.rows[run] + shifts) % (cycles * self.period)
         firsts = Cells(rows, self.firsts.features[run])
         lengths = _within_series(panel, firsts, self.lengths[run])
+        if used is not None:
+            is_fresh = ~used[rows + lengths // 2, firsts.features]
+            firsts, lengths = firsts.pick(is_fresh), lengths[is_fresh]
         return paint_runs(panel.values.shape, firsts, lengths) & ~panel.missing
 
 

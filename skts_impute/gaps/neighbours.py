@@ -75,10 +75,10 @@ class Surroundings:
         distance = np.abs(times[self.readings.rows[place]] - times[self.cells.rows])
         return self.readings.values[place], np.where(place < 0, np.inf, distance)
 
-    def mean(self, k: int) -> np.ndarray:
-        """The mean of up to k readings; NaN for none."""
+    def mean(self, k: int, sums: np.ndarray | None = None) -> np.ndarray:
+        """The mean of up to k readings, or of what ``sums`` adds up along them; NaN for none."""
         start, stop = self._span(k)
-        sums = self.readings.value_sums
+        sums = self.readings.value_sums if sums is None else sums
         with np.errstate(invalid="ignore", divide="ignore"):
             return (sums[stop] - sums[start]) / (stop - start)
 

@@ -44,7 +44,7 @@ class Dense(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         flat = x.reshape(*self.weight.shape[:-2], -1, x.shape[-1])
-        return _affine(self.bias, flat, self.weight).view(*x.shape[:-1], -1)
+        return _affine(self.bias, flat, self.weight).view(*x.shape[:-1], self.bias.shape[-1])
 
 
 def _affine(offset: Tensor, x: Tensor, weight: Tensor) -> Tensor:

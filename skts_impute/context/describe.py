@@ -1,22 +1,17 @@
-"""Describe a missing cell by the estimates that its surroundings offer.
-
-Learned imputers weigh these candidates, rather than invent values, which is why they need few
-examples and carry over to other levels and scales.
-"""
+"""The candidates for a cell, and the signs that tell which to trust."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from .gaps.bridging import carry_forward, interpolate
-from .gaps.neighbours import Readings, last_reading, typical_jumps
-from .panel import Cells, Panel
-from .panel.season import Season
+from ..gaps.bridging import carry_forward, interpolate
+from ..gaps.neighbours import Readings, running_sums
+from ..panel import Cells, Panel
+from .relations import Relations
 
-_PARTNERS = 6
-_SOFT = 2.0
+_PARTNERS = 4
+_SOFT = 1.5
 
 
 class Table(NamedTuple):
@@ -37,41 +32,14 @@ class Table(NamedTuple):
         return cls(*(np.concatenate(parts, axis=-1) for parts in zip(*tables, strict=True)))
 
 
-@dataclass(frozen=True, eq=False)
-class Relations:
-    """What a description needs from ``fit``: the season, and which features move together."""
-
-    season: Season
-    jumps: np.ndarray
-    partners: np.ndarray
-    slopes: np.ndarray
-    weekly: bool
-    causal: bool
-
-    @classmethod
-    def fit(cls, panel: Panel, season: Season, causal: bool = False) -> Self:
-        rest = panel.values - season.course(panel)
-        before = last_reading(panel.missing, panel.position)
-        earlier = np.where(before < 0, 0, np.take_along_axis(rest.T, before.T, axis=1).T)
-        moves = np.nan_to_num(rest - 0.8 * earlier)
-        seen = (~panel.missing).astype(np.float32)
-        sizes = np.abs(moves).sum(axis=0) / seen.sum(axis=0).clip(1) + 1e-6
-        moves = np.clip(moves / sizes, -5, 5)
-        power, counts = (moves**2).T @ seen, seen.T @ seen
-        correlation = moves.T @ moves / np.sqrt(power * power.T + 1e-6) * counts / (counts + 20)
-        np.fill_diagonal(correlation, 0)
-        strength = np.abs(correlation) - np.eye(panel.n_features)
-        partners = np.argsort(-strength, axis=1)[:, : min(_PARTNERS, panel.n_features - 1)]
-        slopes = np.take_along_axis(correlation, partners, axis=1) * sizes[:, None] / sizes[partners]
-        weekly = season.period > 1 and panel.lengths.max() > 14 * season.period
-        jumps = typical_jumps(panel).astype(np.float32)
-        return cls(season, jumps, partners.T.copy(), slopes.T.copy(), bool(weekly), causal)
-
-
 class Context:
-    """A panel with its experts' completions, the first of which is the anchor."""
+    """A panel with what experts make of it.
 
-    def __init__(self, relations: Relations, panel: Panel, fills: Sequence[np.ndarray] = ()) -> None:
+    ``fills`` are completions, the first of which is the anchor. ``echoes`` estimate every cell,
+    observed or not, from the other features, so that their recent misses can be corrected for.
+    """
+
+    def __init__(self, relations: Relations, panel: Panel, fills: Sequence[np.ndarray] = (), echoes: Sequence[np.ndarray] = ()) -> None:
         self.relations, self.panel = relations, panel
         self.sides = (-1,) if relations.causal else (-1, 1)
         self.readings = Readings(panel)
@@ -82,13 +50,15 @@ class Context:
             fills = [course + bridge(panel.with_values(panel.values - course))]
         # Flat and feature by feature, so that any cell near another is a fixed offset away.
         self.completed, *self.rivals = (each.T.ravel() for each in fills)
+        self.echoes = [each.T.ravel() for each in echoes]
+        self.miss_sums = [running_sums((panel.values - each)[self.readings.cells]) for each in echoes]
         self.observed = ~panel.missing.T.ravel()
         self.emptiness = panel.missing.mean(axis=1, dtype=np.float32)
 
     def describe(self, cells: Cells) -> Table:
         """Describe missing cells. If causal, nothing later than a cell's own row is read."""
         view = _View(self, cells)
-        parts = [view.own_readings(), view.other_features(), view.other_cycles()]
+        parts = [view.own_readings(), view.other_features(), view.other_cycles(), view.echoes()]
         candidates = np.array([row for part in parts for row in part[0]], dtype=np.float32)
         np.copyto(candidates, 0, where=np.isnan(candidates))
         n_nearest = len(self.rivals) + len(self.sides) + 1
@@ -148,7 +118,8 @@ class _View:
         """What each partner did between this gap's edges, and at this very step."""
         context, (rows, features) = self.context, self.cells
         candidates, signs = [], []
-        for partners, slopes in zip(context.relations.partners, context.relations.slopes, strict=True):
+        pairs = list(zip(context.relations.partners, context.relations.slopes, strict=True))
+        for partners, slopes in pairs[:_PARTNERS]:
             base, slope = partners[features] * context.panel.n_rows, slopes[features]
             value = context.completed[base + rows]
             smooth = sum(context.completed[base + beside] for beside in self.beside) / len(self.beside)
@@ -159,6 +130,19 @@ class _View:
             ]
             signs.append(context.observed[base + rows])
         return candidates, signs
+
+    def echoes(self) -> _Part:
+        """Each echo as it is, and moved by its misses at the edges and over longer spans."""
+        context, rows = self.context, self.cells.rows
+        candidates = []
+        for echo, sums in zip(context.echoes, context.miss_sums, strict=True):
+            apart = echo[self.base + rows] - self.anchor
+            edges = sum(w * echo[self.base + edge] for w, edge in zip(self.weights, self.edges, strict=True))
+            candidates += [apart, apart + self.to_line + self.anchor - edges]
+            for n in (3, 12, 100):
+                sides = [np.nan_to_num(self.near.mean(side * n, sums)) for side in context.sides]
+                candidates.append(apart + sum(w * each for w, each in zip(self.weights, sides, strict=True)))
+        return candidates, []
 
     def other_cycles(self) -> _Part:
         """The same for this feature a few cycles away, and for its seasonal profile."""

@@ -1,0 +1,1 @@
+"""AutoImputer: experts, and the learned blend of them."""

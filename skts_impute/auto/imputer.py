@@ -1,0 +1,122 @@
+"""The imputer to reach for first."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..base import BaseImputer
+from ..classical.autoregression import AutoregressiveImputer
+from ..classical.var import VectorAutoregression
+from ..experts import by_name, check_expert
+from ..panel import Panel
+from ..panel.season import resolve_period
+from ..parameters import check_choice
+from ..uncertainty.calibration import HeldOut
+from .plan import EFFORTS, baseline, choose_experts, choose_networks
+from .stack import Stack, Team
+from .stations import Stations
+
+_MOST_CELLS = 8_000_000
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AutoImputer(BaseImputer):
+    """A learned blend of the other imputers.
+
+    It hides readings the way the data hides them, has experts fill those gaps, and learns cell by
+    cell whom to trust. Further held-out cells set the final weights and calibrate the intervals.
+    On very little data it only weighs the experts, and keeps to interpolation when in doubt.
+
+    Parameters
+    ----------
+    effort : {"balanced", "fast", "best"}, default="balanced"
+        ``"fast"`` trains no network and does not import torch.
+    experts : list or dict of imputers, default=None
+        In place of the built-in experts and network: this package's imputers, or any
+        scikit-learn imputer. Each is fitted once in every round of hiding.
+    period : int, "auto" or None, default="auto"
+        Steps in a cycle.
+    causal : bool, default=False
+        Read no row later than the one being filled.
+    {shared parameters}
+
+    Attributes
+    ----------
+    report_ : DataFrame
+        Each expert's error on held-out cells, in standard deviations, with its skill against the
+        baseline in the first row and its final weight. The last row is the blend.
+    period_ : int or None
+
+    Examples
+    --------
+    >>> from skts_impute.datasets import load_pedestrians
+    >>> counts = load_pedestrians().iloc[:, :4]
+    >>> imputer = AutoImputer(effort="fast", random_state=0).fit(counts)
+    >>> bool(imputer.report_.loc["blend", "skill"] > 0.5)
+    True
+    """
+
+    effort: str = "balanced"
+    experts: Sequence[Any] | Mapping[str, Any] | None = None
+    period: int | str | None = "auto"
+    causal: bool = False
+
+    _handles_shuffled_rows: ClassVar[bool] = True
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("effort", self.effort, tuple(EFFORTS))
+        for name, expert in ({} if self.experts is None else by_name("experts", self.experts)).items():
+            check_expert("Each of experts", expert)
+            if self.causal and not getattr(expert, "causal", False):
+                raise ValueError(
+                    f"The expert {name} may read later rows. With causal=True, use experts that "
+                    "have causal=True too, such as AutoregressiveImputer."
+                )
+
+    def _fit(self, panel: Panel, rng: np.random.Generator) -> list[HeldOut]:
+        self.period_ = resolve_period(self.period, panel)
+        # Rounding to shared steps could show a causal fill a slightly later reading.
+        may_share = not self.causal or bool((panel.times == np.rint(panel.times)).all())
+        self.stations_ = Stations.find(panel, longest_jump=256) if may_share else None
+        layout = self.stations_ and self.stations_.lay_out(panel)
+        self.wide_stack_ = None
+        # Beside the stations' own stack, a quick one serves the series that fit did not meet.
+        self.stack_, held_out = self._fit_stack(panel, "fast" if layout else self.effort, rng)
+        self.report_ = self.stack_.report
+        if layout:
+            self.wide_stack_, held_wide = self._fit_stack(layout.wide, self.effort, rng, whole=True)
+            self.report_ = self.wide_stack_.report
+            held_out = [layout.held_out(held) for held in held_wide]
+        return held_out
+
+    def _fit_stack(
+        self, panel: Panel, effort: str, rng: np.random.Generator, whole: bool = False
+    ) -> tuple[Stack, list[HeldOut]]:
+        plan, period = EFFORTS[effort], self.period_
+        limit = min(plan.training_readings / max(1 - panel.missing.mean(), 0.01), _MOST_CELLS)
+        panel = panel if whole else panel.subsample(int(limit), rng, period or 1)
+        if self.experts is None:
+            experts = choose_experts(effort, panel, period, self.causal)
+            networks = choose_networks(effort, panel, period, self.causal)
+        else:
+            experts, networks = by_name("experts", self.experts), {}
+        team = Team(dict([baseline(self.causal)]) | experts, networks, period, self.causal)
+        return Stack.fit(panel, team, plan, rng, self._track)
+
+    def _fill(self, panel: Panel) -> np.ndarray:
+        layout = self.stations_ and self.stations_.lay_out(panel)
+        if not layout or self.wide_stack_ is None:
+            return self.stack_.fill(panel)
+        fills = layout.to_long(self.wide_stack_.fill(layout.wide))
+        if not layout.placed.all():
+            fills[~layout.placed] = self.stack_.fill(panel)[~layout.placed]
+        return fills
+
+    def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> VectorAutoregression | None:
+        for member in self.stack_.members.values():
+            if isinstance(member.imputer, AutoregressiveImputer):
+                return member.imputer.model_
+        return super()._fit_noise(panel, rng)

@@ -1,0 +1,99 @@
+"""Series that share a clock, laid side by side so that each can inform the others."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ..panel import Cells, Panel
+from ..panel.grid import make_grid
+from ..panel.scaling import Scaler
+from ..uncertainty.calibration import HeldOut
+
+_WIDEST = 1000
+_FEWEST_STEPS = 100
+_WEAKEST_LINK = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Stations:
+    """The series that ``fit`` met, in the order of the wide layout's columns."""
+
+    names: pd.Index
+    scaler: Scaler
+    longest_jump: int
+
+    @classmethod
+    def find(cls, panel: Panel, longest_jump: int) -> Self | None:
+        """None unless the series are few, long, simultaneous, and really move together."""
+        if panel.names is None or not 1 < panel.n_series <= _WIDEST // panel.n_features:
+            return None
+        n_steps = len(np.unique(np.rint(panel.times)))
+        if n_steps < _FEWEST_STEPS or panel.n_rows < 0.5 * n_steps * panel.n_series:
+            return None
+        names = pd.Index(panel.names, tupleize_cols=False)
+        names = names[np.argsort(names.astype(str))]
+        wide = _side_by_side(panel, names.get_indexer(panel.names), len(names))[0]
+        moves = np.nan_to_num(np.diff(wide.values[:20_000], axis=0)).clip(-5, 5)
+        moves /= np.linalg.norm(moves, axis=0) + 1e-9
+        station = np.arange(wide.n_features) // panel.n_features
+        links = (np.abs(moves.T @ moves) * (station != station[:, None])).max(axis=1)
+        if np.median(links) < max(_WEAKEST_LINK, 4 / np.sqrt(len(moves))):
+            return None
+        return cls(names, Scaler.fit(wide), longest_jump)
+
+    def lay_out(self, panel: Panel) -> "Layout | None":
+        """None where too few of the stations are present to stand in for each other."""
+        if panel.names is None:
+            return None
+        stations = self.names.get_indexer(pd.Index(panel.names, tupleize_cols=False))
+        if 2 * np.count_nonzero(stations >= 0) <= len(self.names):
+            return None
+        wide, rows = _side_by_side(panel, stations, len(self.names))
+        wide, places = make_grid(self.scaler.standardize(wide), self.longest_jump)
+        rows = rows if places is None else np.where(rows < 0, -1, places[rows])
+        return Layout(panel, wide, rows, stations[panel.series], self.scaler)
+
+
+def _side_by_side(panel: Panel, stations: np.ndarray, n_stations: int) -> tuple[Panel, np.ndarray]:
+    """The wide panel, and the row in it of each long row; -1 for one that has no place there."""
+    station, steps = stations[panel.series], np.rint(panel.times)
+    # Of a series' rows in one step, only the first has a place.
+    placed = (station >= 0) & ((np.diff(steps, prepend=np.nan) != 0) | (panel.position == 0))
+    times, found = np.unique(steps[placed], return_inverse=True)
+    values = np.full((len(times), n_stations, panel.n_features), np.nan, dtype=np.float32)
+    values[found, station[placed]] = panel.values[placed]
+    rows = np.full(panel.n_rows, -1)
+    rows[placed] = found
+    offsets = np.array([0, len(times)])
+    return Panel(values.reshape(len(times), -1), times, offsets, panel.step_seconds, panel.dated), rows
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """One long panel and its wide form."""
+
+    long: Panel
+    wide: Panel
+    rows: np.ndarray
+    stations: np.ndarray
+    scaler: Scaler
+
+    @property
+    def placed(self) -> np.ndarray:
+        return self.rows >= 0
+
+    def to_long(self, values: np.ndarray) -> np.ndarray:
+        """Wide values in the long panel's shape and units; NaN in the rows with no place."""
+        cube = self.scaler.restore(values).reshape(len(values), -1, self.long.n_features)
+        long = cube[self.rows, self.stations].astype(np.float32)
+        long[~self.placed] = np.nan
+        return long
+
+    def held_out(self, held: HeldOut) -> HeldOut:
+        fills = np.full(self.wide.values.shape, np.nan)
+        fills[held.cells] = held.fills
+        fills = self.to_long(fills)
+        cells = Cells.where(~np.isnan(fills))
+        return HeldOut(self.long.hide(~np.isnan(fills)), cells, self.long.values[cells], fills[cells])
