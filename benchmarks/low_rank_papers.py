@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from options import parse_options
+from benchmarks.options import parse_options
 
 from skts_impute import MatrixFactorizationImputer, TensorCompletionImputer
 from skts_impute.metrics import rmse

@@ -10,6 +10,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "AutoImputer": "auto.imputer",
     "BRITSImputer": "neural.brits",
+    "CGANRegressor": "supervised.cgan",
+    "SASAClassifier": "supervised.sasa",
+    "SASARegressor": "supervised.sasa",
     "DropoutMultipleImputer": "neural.mrnn",
     "GANImputer": "neural.gan",
     "MultipleImputationClassifier": "uncertainty.estimators",

@@ -19,7 +19,7 @@ from .gaps.limit import parse_max_gap, too_long
 from .panel import Cells, Panel
 from .panel.containers import Keys
 from .panel.grid import longest_jump, make_grid
-from .panel.names import output_names
+from .panel.names import has_text_columns, output_names
 from .panel.reading import Reading, read
 from .panel.scaling import Scaler
 from .panel.timeline import looks_shuffled
@@ -314,6 +314,9 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         return completed
 
     def _wrap(self, rows: Any, reading: Reading) -> Any:
+        if not hasattr(self, "feature_names_in_") and has_text_columns(rows):
+            # Fitted without names, so scikit-learn has warned, and expects its own.
+            rows = rows.set_axis(output_names(self, self.schema_, Keys(), None, rows.shape[1] > self.n_features_in_), axis=1)
         chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
         if (chosen or get_config()["transform_output"]) == "default":
             return reading.container.rebuild(rows)

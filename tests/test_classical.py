@@ -86,7 +86,7 @@ def test_very_smooth_data_beats_straight_lines(name):
 
 def test_the_smoother_gives_the_gaussian_conditional_mean_and_variance():
     A, noise = np.array([[0.7, 0.2], [-0.1, 0.8]], dtype="f4"), np.array([[1, 0.5], [0.5, 1]])
-    model = VectorAutoregression([Stage({}, np.eye(2)), Stage({1: A}, np.linalg.inv(noise))], 0)
+    model = VectorAutoregression([Stage({}, np.eye(2)), Stage({1: A}, np.linalg.inv(noise))], np.zeros(2), 0)
     X = punch(ar1(15, 2), 0.4).astype("f4")
     whiten = np.eye(30) - np.kron(np.eye(15, k=-1), A)
     weights = np.kron(np.eye(15), np.linalg.inv(noise))

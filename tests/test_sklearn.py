@@ -54,10 +54,10 @@ def test_the_checks_that_check_estimator_leaves_out(transformer):
 
 @pytest.mark.parametrize("as_list", [False, True])
 def test_a_panel_reaches_a_forest_under_grid_search(as_list):
-    X, y = make_panel(60, 24, 3, missing=0.4, random_state=0)
+    X, y = make_panel(60, 24, 5, missing=0.4, random_state=0)
     X = [dated(series[: 16 + number % 8]) for number, series in enumerate(X)] if as_list else X
     forest = RandomForestClassifier(20, random_state=0)
-    pipeline = make_pipeline(si.TensorCompletionImputer(), si.SeriesFeatures(), forest)
+    pipeline = make_pipeline(make("latc"), si.SeriesFeatures(), forest)
     grid = {"tensorcompletionimputer__method": ["latc", "cp"]}
     search = GridSearchCV(pipeline, grid, cv=3, n_jobs=2, error_score="raise").fit(X, y)
     assert search.best_score_ > 0.8

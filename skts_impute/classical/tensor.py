@@ -110,9 +110,12 @@ class TensorCompletionImputer(LowRankImputer):
         return folded.unfold(self.model_.complete(start, missing, padded.series, padded.position))
 
     def _start(self, folded: Folded, padded: Panel) -> tuple[np.ndarray, np.ndarray]:
-        means = np.where(padded.missing, self.means_, padded.values)
-        first = interpolate(padded) if self._is_centred else means
-        return folded.tensor(first), folded.tensor(padded.missing)
+        missing = folded.tensor(padded.missing)
+        if self._is_centred:
+            return folded.tensor(interpolate(padded)), missing
+        # Spared singular values keep a wrong start for good, so it must be a fair one.
+        usual = self.means_[:, None, None] + self.folding_.usual_slice()
+        return np.where(missing, usual, folded.tensor(padded.values)), missing
 
     def _spared(self, size: int, n_cells: int) -> int:
         if self.method == "halrtc":

@@ -19,13 +19,14 @@ _FILLING_STEPS = 60
 
 @dataclass(frozen=True, eq=False)
 class VectorAutoregression:
-    """A model of centred data, in stages of ever longer memory.
+    """A model of departures from ``centre``, in stages of ever longer memory.
 
     A row uses the deepest stage that its history allows, which makes the first rows of a series,
     and a lone row, as exact as the rest.
     """
 
     stages: list[Stage]
+    centre: np.ndarray
     n_rounds: int
 
     @classmethod
@@ -45,12 +46,16 @@ class VectorAutoregression:
             n_rounds = 1
         elif n_rounds is None:
             # The more is missing, the slower EM moves; small data can afford what it needs.
-            needed = np.log(0.005) / np.log(np.clip(2 * panel.missing.mean(), 0.2, 0.85))
-            n_rounds = int(np.clip(3e6 / panel.values.size, 4, np.ceil(needed)))
+            needed = np.log(1e-4) / np.log(np.clip(2 * panel.missing.mean(axis=0).max(), 0.3, 0.8))
+            work = panel.values.size + 10 * panel.n_features**2
+            n_rounds = int(np.clip(3e6 / work, 4, np.ceil(needed)))
         stages = _first_guess(panel)
-        y = _first_completion(panel)
+        y, centre = _first_completion(panel), np.zeros(panel.n_features, dtype=np.float32)
         for done in track(range(n_rounds)):
             y = np.clip(Smoother(stages, panel).solve(y, _TRAINING_STEPS, rng), -1e3, 1e3)
+            # The completion's mean, not the readings': a long gap may hide a high or low spell.
+            shift = y.mean(axis=1)
+            y, centre = y - shift[:, None], centre + shift
             is_refined = done in (0, n_rounds - 1)
             shares = np.bincount(assign_stages(stages, panel), minlength=len(lag_sets)) / panel.n_rows
             stages = [
@@ -59,13 +64,15 @@ class VectorAutoregression:
                 else stages[number]
                 for number, lags in enumerate(lag_sets)
             ]
-        return cls([_stabilize(stage) for stage in stages], n_rounds)
+        return cls([_stabilize(stage) for stage in stages], centre, n_rounds)
 
     def mean(self, panel: Panel, causal: bool) -> np.ndarray:
         """The conditional mean of the gaps, given all readings or, if causal, those so far."""
+        panel = panel.with_values(panel.values - self.centre)
         if causal:
-            return run_filter(self.stages, panel)
-        return Smoother(self.stages, panel).solve(_first_completion(panel), _FILLING_STEPS).T
+            return run_filter(self.stages, panel) + self.centre
+        start = _first_completion(panel)
+        return Smoother(self.stages, panel).solve(start, _FILLING_STEPS).T + self.centre
 
     def deviations(self, panel: Panel, causal: bool, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """Endless joint draws of the gaps' departures from their conditional mean."""

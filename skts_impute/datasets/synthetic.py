@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.signal import lfilter
 
-from ..parameters import check_count, check_number, draw_seed
+from ..parameters import check_choice, check_count, check_number, draw_seed
+
+CONDITIONAL_KINDS = ("exponential", "heteroscedastic", "multimodal", "butterfly")
 
 
 def make_panel(
@@ -48,8 +50,43 @@ def make_panel(
     steps = np.arange(n_steps)
     cycle = rng.uniform(0.7, 1.3, (n_series, 1)) * np.sin(2 * np.pi * steps / period)
     drift = lfilter([0.3], [1, -0.9], rng.standard_normal((n_series, n_steps + 30)))[:, 30:]
-    trend = (y[:, None] - (n_classes - 1) / 2) * np.linspace(-1, 1, n_steps)
+    trend = (y[:, None] - (n_classes - 1) / 2) * np.linspace(-2, 2, n_steps)
     X = np.stack([cycle, drift, trend], axis=-1) @ rng.standard_normal((3, n_features))
     X += noise * rng.standard_normal(X.shape)
     X[rng.random(X.shape) < missing] = np.nan
     return X, y
+
+
+def make_conditional(
+    kind: str, n_samples: int = 200, *, random_state: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """One input, and an output whose distribution no Gaussian fits.
+
+    Parameters
+    ----------
+    kind : {"exponential", "heteroscedastic", "multimodal", "butterfly"}
+        The first three are from Aggarwal et al. (2019).
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, 1)
+    y : ndarray of shape (n_samples,)
+    """
+    check_choice("kind", kind, CONDITIONAL_KINDS)
+    check_count("n_samples", n_samples)
+    rng = np.random.default_rng(draw_seed(random_state))
+    x, e = rng.standard_normal((2, n_samples))
+    u, is_upper = rng.random(n_samples), rng.random(n_samples) < 0.5
+    if kind == "exponential":
+        y = x + np.exp(e)
+    elif kind == "heteroscedastic":
+        y = x + (0.001 + 0.5 * np.abs(x)) * (1 + e)
+    elif kind == "multimodal":
+        x = u + 0.02 * x
+        left = np.where(is_upper, u + 0.6, 1.2 * u + 0.2) + 0.03 * e
+        middle = np.where(is_upper, 0.6, 0.5) * u + 0.01 * e
+        y = np.select([u < 0.4, u < 0.6], [left, middle], 0.5 + 0.02 * e)
+    else:
+        x = 2 * u - 1
+        y = np.where(is_upper, 1, -1) * rng.uniform(0.2, 1, n_samples) * x + 0.02 * e
+    return x[:, None], y

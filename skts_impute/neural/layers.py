@@ -108,17 +108,21 @@ class BothWays:
         return forward, self.reverse(backward)
 
 
+def fused_lstm(n_in: int, hidden_size: int, rng: np.random.Generator) -> nn.LSTM:
+    # On the meta device the constructor draws nothing from the global generator.
+    lstm = nn.LSTM(n_in, hidden_size, device="meta").to_empty(device="cpu")
+    with torch.no_grad():
+        for weight in lstm.parameters():
+            weight.copy_(uniform(rng, hidden_size**-0.5, *weight.shape))
+    return lstm
+
+
 class BidirectionalLSTM(nn.Module):
     """torch's fused LSTM, once in each direction."""
 
     def __init__(self, n_in: int, hidden_size: int, rng: np.random.Generator) -> None:
         super().__init__()
-        # On the meta device the constructor draws nothing from the global generator.
-        layers = [nn.LSTM(n_in, hidden_size, device="meta").to_empty(device="cpu") for _ in "fb"]
-        self.ahead, self.back = layers
-        with torch.no_grad():
-            for weight in self.parameters():
-                weight.copy_(uniform(rng, hidden_size**-0.5, *weight.shape))
+        self.ahead, self.back = (fused_lstm(n_in, hidden_size, rng) for _ in range(2))
 
     def forward(self, x: Tensor, ways: BothWays) -> tuple[Tensor, Tensor]:
         return self.ahead(x)[0], ways.reverse(self.back(ways.reverse(x))[0])

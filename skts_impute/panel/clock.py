@@ -67,7 +67,11 @@ def ticks(stamps: pd.Index) -> np.ndarray:
 
 def seconds(stamps: pd.Index) -> np.ndarray:
     """Real seconds since the first of some dates or durations."""
-    return (stamps.values - stamps.values[0]) / np.timedelta64(1, "s")
+    return _seconds_since(stamps, stamps[0])
+
+
+def _seconds_since(stamps: pd.Index, origin: Any) -> np.ndarray:
+    return (stamps - origin).to_numpy() / np.timedelta64(1, "s")
 
 
 def usual_step(intervals: np.ndarray) -> tuple[float, bool]:
@@ -154,7 +158,7 @@ def _choose_unit(stamps: pd.Index, starts: np.ndarray) -> Unit:
         return "instant"
     if intervals.min() >= 27 * DAY and (stamps.is_month_end.all() or stamps.day.nunique() == 1):
         return "month"
-    skips_weekends = (stamps.dayofweek < 5).all() and stamps.dayofweek.nunique() == 5
+    skips_weekends = (stamps.day_of_week < 5).all() and stamps.day_of_week.nunique() == 5
     if skips_weekends and len(stamps) >= 10:
         return "business"
     return "wall"
@@ -164,17 +168,15 @@ def _in_unit(stamps: pd.Index, unit: Unit, origin: Any) -> np.ndarray:
     if unit == "number":
         values = stamps.to_numpy()
         return (values.astype(np.result_type(values, np.int64)) - origin).astype(float)
-    if unit == "duration":
-        return (stamps.values - origin.to_numpy()) / np.timedelta64(1, "s")
-    if unit == "instant" and (stamps.tz is None) == (origin.tz is None):
-        return (stamps.values - origin.to_numpy()) / np.timedelta64(1, "s")
+    if unit == "duration" or (unit == "instant" and (stamps.tz is None) == (origin.tz is None)):
+        return _seconds_since(stamps, origin)
     # On the wall clock a day is a day, even one of 23 or 25 hours.
     both = stamps.tz_localize(None).append(pd.DatetimeIndex([origin.tz_localize(None)]))
     if unit == "month":
         fraction = np.where(both.is_month_end, 27, np.minimum(both.day - 1, 27)) / 28
         counts = np.asarray(both.year * 12 + both.month + fraction)
     elif unit == "business":
-        weeks, days = np.divmod((both.values - _MONDAY) / np.timedelta64(1, "D"), 7)
+        weeks, days = np.divmod((both.to_numpy() - _MONDAY) / np.timedelta64(1, "D"), 7)
         counts = weeks * 5 + np.minimum(days, 5)
     else:
         counts = seconds(both)

@@ -30,6 +30,11 @@ class Folding:
         fallback = int(np.clip(np.sqrt(panel.lengths.max()), 1, 24))
         return cls(found or fallback, Season.fit(panel, found))
 
+    def usual_slice(self) -> np.ndarray:
+        """The seasonal profile over one slice, shaped to add to a tensor."""
+        profile = self.season.profile
+        return profile.reshape(-1, self.season.period, profile.shape[1]).mean(axis=0).T[:, None]
+
     def fold(self, panel: Panel, centre: bool) -> "Folded":
         """With ``centre``, the seasonal profile is taken out, and ``unfold`` puts it back."""
         phases = self.season.phases(panel)

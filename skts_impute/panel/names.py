@@ -8,6 +8,10 @@ from .containers import Keys
 from .reading import INDICATOR_PREFIX, Schema
 
 
+def has_text_columns(rows: Any) -> bool:
+    return hasattr(rows, "columns") and isinstance(rows.columns[0], str)
+
+
 def input_names(estimator: Any, keys: Keys, input_features: Any) -> list[Any]:
     """The features' names, checked against those a Pipeline passes, which may include the keys."""
     known = getattr(estimator, "feature_names_in_", None)

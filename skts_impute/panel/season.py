@@ -37,7 +37,10 @@ def find_period(panel: Panel) -> int | None:
     troughs = np.minimum(correlation[lags // 2], correlation[(lags + 1) // 2])
     strength = correlation[lags] - (troughs + correlation[lags + lags // 2]) / 2
     is_peak = correlation[lags] >= np.minimum.accumulate(correlation)[lags] + 0.05
-    is_peak &= strength > np.maximum(0.1, 5 / np.sqrt(n_pairs[lags] + 1))
+    # Bartlett's standard error: the longer the memory, the higher the peaks that chance makes.
+    memory = 1 + 2 * np.sum(np.minimum.accumulate(correlation[1:]).clip(0) ** 2)
+    chance = 4 * np.sqrt(memory / (n_pairs[lags] + 1))
+    is_peak &= strength > np.clip(chance, 0.1, np.maximum(0.8, chance / np.sqrt(memory)))
     calendar = [period for period in _calendar_periods(panel.step_seconds) if period <= longest]
     if not is_peak.any():
         return calendar[0] if calendar and calendar[0] <= longest // 2 else None
@@ -68,7 +71,7 @@ def _calendar_periods(step_seconds: float | None) -> list[int]:
 
 
 def _autocorrelation(panel: Panel, n_lags: int) -> tuple[np.ndarray, np.ndarray]:
-    """Over observed pairs within series, pooled over features; and the number of pairs."""
+    """Over observed pairs within series, pooled over features; and the pairs per feature."""
     length = int(min(panel.lengths.max(), 8 * _LONGEST_PERIOD))
     features = np.unique(np.linspace(0, panel.n_features - 1, 24).astype(int))
     starts = np.flatnonzero(panel.position % length == 0)
@@ -85,7 +88,7 @@ def _autocorrelation(panel: Panel, n_lags: int) -> tuple[np.ndarray, np.ndarray]
         for part in (values, observed & (spread > 1e-9)[:, None])
     )
     covariance = products / np.maximum(pairs, 1)
-    pairs = np.maximum(pairs, 0)
+    pairs = np.maximum(pairs, 0) / max(np.count_nonzero(spread > 1e-9), 1)
     return covariance / max(covariance[0], 1e-12), pairs
 
 
@@ -124,6 +127,7 @@ class Season:
             weekly = _fit_profile(panel.with_values(rest), _WEEK * period)
             if (weekly**2).mean() > 0.02 * np.mean(np.nan_to_num(rest) ** 2):
                 profile = np.tile(profile, (_WEEK, 1)) + weekly
+        profile = profile * _is_no_rougher(panel, profile)
         return cls(period, profile, not panel.dated and panel.n_series == 1)
 
     def phases(self, panel: Panel, causal: bool = False) -> np.ndarray:
@@ -156,6 +160,17 @@ class Season:
             for folded, pattern in ((sums, profile), (counts, -(profile**2) / 2)):
                 match += fft.rfft(folded.reshape(-1, n_phases)).conj() * fft.rfft(pattern)
         return fft.irfft(match, n_phases).round(6).argmax(axis=1)
+
+
+def _is_no_rougher(panel: Panel, profile: np.ndarray) -> np.ndarray:
+    """On very smooth data the noise of a profile can outweigh all that it explains."""
+    values, steps = panel.values[:50_000], np.rint(panel.times[:50_000]).astype(np.int64)
+    inner = panel.position[2 : len(values)] >= 2
+    before, after = (
+        np.nansum(np.abs(np.diff(each, n=2, axis=0)[inner]), axis=0)
+        for each in (values, values - profile[steps % len(profile)])
+    )
+    return after <= 1.25 * before
 
 
 def _bin(readings: np.ndarray, bins: np.ndarray, n_bins: int) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.utils import Tags
+from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
@@ -95,6 +95,7 @@ class MultipleImputationClassifier(ClassifierMixin, _MultipleImputation):
     def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
         """Fit the imputer, then a classifier on each draw; ``fit_params`` go to the classifiers."""
         y = column_or_1d(y, warn=True)
+        assert_all_finite(y, input_name="y")
         check_classification_targets(y)
         self._fit(X, y, fit_params)
         self.classes_ = self.estimators_[0].classes_
