@@ -30,7 +30,7 @@ _HOMES = {
     "sliding_windows": "panel.reshape",
     "split_series": "panel.reshape",
 }
-_SUBMODULES = ("datasets", "gaps", "metrics")
+_SUBMODULES = ("datasets", "gaps", "metrics", "plot")
 
 __all__ = list(_HOMES)
 

@@ -1,5 +1,6 @@
 """The contract that every imputer keeps, so that a method holds only its mathematics."""
 
+import copy
 import textwrap
 import warnings
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
@@ -24,9 +25,10 @@ from .panel.reading import Reading, read
 from .panel.scaling import Scaler
 from .panel.timeline import looks_shuffled
 from .parameters import check_choice, check_count, check_number, draw_seed
+from .partitions import empty_output, is_dask, map_with_margins, take_sample
 from .progress import track
 from .scoring import Trial
-from .uncertainty.calibration import Calibration, HeldOut
+from .uncertainty.calibration import Calibration, HeldOut, error_table
 from .uncertainty.draws import draw_levels, fit_noise
 
 T = TypeVar("T")
@@ -109,19 +111,22 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         ----------
         X : array, frame or list
             One record ``(time, feature)``, a 3-D array ``(series, time, feature)``, a list of
-            records, or a long frame.
+            records, or a long frame. Of a Dask collection, a bounded sample is learned from.
         y : ignored
         """
-        self._learn(X)
+        self._learn(take_sample(X, self._keys) if is_dask(X) else X)
         return self
 
     def transform(self, X: Any) -> Any:
-        """Fill the gaps of X. The result has X's container, index, columns and row order."""
-        return self._transform(self._read(X))
+        """Fill the gaps of X. The result has X's container, index, columns and row order.
+
+        A Dask collection gives a lazy one.
+        """
+        return self._transform_lazily(X) if is_dask(X) else self._transform(self._read(X))
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """The same as ``fit(X).transform(X)``."""
-        return self._transform(self._learn(X))
+        return self.fit(X).transform(X) if is_dask(X) else self._transform(self._learn(X))
 
     def transform_interval(self, X: Any, coverage: float = 0.9) -> tuple[Any, Any]:
         """Bounds that hold a missing value with probability ``coverage``.
@@ -157,7 +162,7 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         0 is interpolation and 1 is perfect. The hidden gaps are shaped like X's own and depend on
         X alone. Data that ``fit`` saw scores too well; `compare` avoids that.
         """
-        trial = Trial(self._read(X).panel)
+        trial = Trial(self._read(take_sample(X, self._keys) if is_dask(X) else X).panel)
         baseline = interpolate(trial.visible, self.scaler_.mean)
         return trial.skill(*(self._bound(fills, trial.visible) for fills in (self._estimate(trial.visible), baseline)))
 
@@ -177,6 +182,12 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         return tags
 
     @property
+    def context_rows_(self) -> int:
+        """How many rows either side of a gap can bear on its fill, beyond the nearest readings."""
+        check_is_fitted(self)
+        return 8 if self._is_raw else 1500 + 22 * (getattr(self, "period_", None) or 0)
+
+    @property
     def _keys(self) -> Keys:
         return Keys(self.time_column, self.series_column, self.keep_keys)
 
@@ -194,6 +205,8 @@ class BaseImputer(TransformerMixin, BaseEstimator):
 
     def _read(self, X: Any) -> Reading:
         check_is_fitted(self)
+        if is_dask(X):
+            raise ValueError("Draws and intervals need data in memory. Call compute() on a part of X.")
         return read(X, self._keys, estimator=self, schema=self.schema_)
 
     def _learn(self, X: Any) -> Reading:
@@ -212,8 +225,11 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         rng = np.random.default_rng(self.seed_)
         held_out = self._fit(panel if self._is_raw else self._prepare(panel)[0], rng)
         held_out = held_out or self._hold_out(panel, rng)
-        self.calibration_ = Calibration.fit(held_out, self._is_causal) if held_out else None
-        self.noise_ = self._fit_noise(held_out[0].panel, rng) if held_out else None
+        self.calibration_ = self.noise_ = self.expected_error_ = None
+        if held_out:
+            self.calibration_ = Calibration.fit(held_out, self._is_causal)
+            self.noise_ = self._fit_noise(held_out[0].panel, rng)
+            self.expected_error_ = error_table(held_out, reading.columns, self.scaler_.scale)
         self.schema_ = reading.schema
         return reading
 
@@ -303,6 +319,13 @@ class BaseImputer(TransformerMixin, BaseEstimator):
     def _transform(self, reading: Reading) -> Any:
         completed = self._finish(self._estimate(reading.panel), reading)
         return self._wrap(reading.complete(completed, self.add_indicator), reading)
+
+    def _transform_lazily(self, X: Any) -> Any:
+        check_is_fitted(self)
+        meta = empty_output(X, self.get_feature_names_out(), self.schema_, self._keys)
+        frozen = copy.copy(self)  # a later fit must not change a result still to be computed
+        markers = self.schema_.columns.markers
+        return map_with_margins(X, frozen.transform, meta, self._keys, self.context_rows_, markers)
 
     def _finish(self, fills: np.ndarray, reading: Reading) -> np.ndarray:
         """Bounded fills in the gaps that are short enough, and the readings everywhere else."""

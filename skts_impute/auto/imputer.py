@@ -32,7 +32,7 @@ class AutoImputer(BaseImputer):
     Parameters
     ----------
     effort : {"balanced", "fast", "best"}, default="balanced"
-        ``"fast"`` trains no network and does not import torch.
+        ``"best"`` adds `ResidualNetImputer` to the blend; the others do not import torch.
     experts : list or dict of imputers, default=None
         In place of the built-in experts and network: this package's imputers, or any
         scikit-learn imputer. Each is fitted once in every round of hiding.

@@ -27,8 +27,8 @@ class Effort:
     gate_width: int
     gate_passes: int
     most_gate_steps: int
+    local_echoes: bool
     network_epochs: int
-    n_networks: int
 
     def n_rounds(self, panel: Panel, has_experts: bool) -> int:
         work = panel.values.size * (1 if has_experts else 0.05) + 4 * min(panel.n_features, 256) ** 2
@@ -39,9 +39,9 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(1_300_000, 1.4e6, 8, 0.16, 1, 96, 8, 3_500, 0, 0),
-    "balanced": Effort(1_500_000, 4.5e6, 16, 0.11, 3, 128, 10, 5_000, 14, 1),
-    "best": Effort(3_000_000, 1.6e7, 40, 0.07, 6, 160, 12, 12_000, 50, 1),
+    "fast": Effort(1_300_000, 1.4e6, 8, 0.16, 1, 96, 8, 3_500, False, 0),
+    "balanced": Effort(1_500_000, 4.5e6, 16, 0.11, 3, 128, 10, 8_000, True, 0),
+    "best": Effort(3_000_000, 1.6e7, 40, 0.07, 6, 160, 12, 16_000, True, 50),
 }
 
 
@@ -73,7 +73,7 @@ def choose_networks(effort: str, panel: Panel, period: int | None, causal: bool)
     """Networks train on fresh gaps of their own, so they join the blend after the blender."""
     plan, n_readings = EFFORTS[effort], np.count_nonzero(~panel.missing)
     is_suited = n_readings >= _FEWEST_FOR_NETWORK and panel.n_features <= _WIDEST_FOR_NETWORK
-    if causal or not is_suited or not plan.n_networks:
+    if causal or not is_suited or not plan.network_epochs:
         return {}
     from ..neural.residual import ResidualNetImputer
 

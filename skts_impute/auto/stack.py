@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..context import Context, Echoes, Relations, Table
+from ..context.local import SHORTEST_SERIES
 from ..experts import Expert
 from ..gaps.hiding import GapShapes
 from ..panel import Cells, Panel
@@ -123,6 +124,7 @@ class Stack:
         """Each round hides more cells, and fits the experts anew so that none has seen them."""
         self.relations = Relations.fit(panel, Season.fit(panel, team.period), team.causal)
         self.warp = Warp.fit(panel)
+        self.is_local = effort.local_echoes and not team.causal and panel.typical_length >= 2 * SHORTEST_SERIES
         advisers = {name: team.experts[name] for name in self.advisers}
         n_rounds = effort.n_rounds(panel, has_experts=len(team.experts) > 1)
         tables, misses, used = [], [], np.zeros_like(panel.missing)
@@ -143,7 +145,7 @@ class Stack:
             self.gates.append(gate.fit(tables[0], misses[0], effort.gate_steps(len(misses[0])), rng))
 
     def _fit_echoes(self, panel: Panel, fills: Mapping[str, np.ndarray]) -> None:
-        self.echoes = Echoes.fit(panel, fills[self.advisers[0]], self.relations.partners, self.warp)
+        self.echoes = Echoes.fit(panel, fills[self.advisers[0]], self.relations.partners, self.warp, self.is_local)
 
     def _context(self, panel: Panel, fills: Mapping[str, np.ndarray]) -> Context:
         advice = [fills[name] for name in self.advisers]
@@ -158,8 +160,7 @@ class Stack:
 
     def _weigh(self, estimates: pd.DataFrame, truth: np.ndarray, masks: list[np.ndarray]) -> None:
         errors = estimates.sub(truth, axis=0)
-        cells = [Cells.where(mask) for mask in masks]
-        rows = np.concatenate([each.rows for each in cells])
+        rows = np.concatenate([Cells.where(mask).rows for mask in masks])
         self.weights = choose_weights(errors, np.diff(rows, prepend=-2) != 1)
         errors["blend"] = self._mix({name: errors[name].to_numpy() for name in errors})
         mae = errors.abs().mean().astype(float)
@@ -172,9 +173,6 @@ class Stack:
             }
         )
         self.report.loc["blend", "weight"] = 1.0
-        features = np.concatenate([each.features for each in cells])
-        by_feature = errors.iloc[:, [0, -1]].abs().groupby(features).mean()
-        self.by_feature = by_feature.reindex(range(masks[0].shape[1]))
 
     def _refit(self, panel: Panel, team: Team, rng: np.random.Generator) -> None:
         """Keep what has a say, and show the experts the held-out cells too."""

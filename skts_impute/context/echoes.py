@@ -8,6 +8,7 @@ import numpy as np
 from ..classical.regression import fit_stage
 from ..panel import Panel
 from ..panel.warp import Warp
+from .local import local_echoes
 
 _TRAINING_ROWS = 10_000
 _WIDEST = 400
@@ -19,16 +20,18 @@ class Echoes:
 
     One uses its few partners, and finds exact relations. Two more, if a ``warp`` is given, use all
     features: one is fitted to warped levels and holds through long gaps, the other to moves.
+    With ``local``, each of the three is also refined on the series at hand.
     """
 
     of_partners: np.ndarray | None = None
     of_levels: np.ndarray | None = None
     of_moves: np.ndarray | None = None
     warp: Warp | None = None
+    local_partners: np.ndarray | None = None
 
     @classmethod
     def fit(
-        cls, panel: Panel, completed: np.ndarray, partners: np.ndarray, warp: Warp | None = None
+        cls, panel: Panel, completed: np.ndarray, partners: np.ndarray, warp: Warp | None = None, local: bool = False
     ) -> Self:
         rows = np.flatnonzero(panel.position > 0)
         if panel.n_features == 1:
@@ -40,7 +43,7 @@ class Echoes:
         observed, now = ~panel.missing[rows].T, completed[rows]
         levels = warp.apply(Panel.from_array(now)).values.T.clip(-8, 8)
         moves = (now.clip(-8, 8) - 0.8 * completed[rows - 1].clip(-8, 8)).T
-        return cls(of_partners, _regress(levels, observed), _regress(moves, observed), warp)
+        return cls(of_partners, _regress(levels, observed), _regress(moves, observed), warp, partners if local else None)
 
     def apply(self, panel: Panel, completed: np.ndarray) -> list[np.ndarray]:
         if self.of_partners is None:
@@ -50,6 +53,8 @@ class Echoes:
         if self.warp is not None:
             levels = self.warp.apply(panel.with_values(completed)).values.T.clip(-8, 8)
             echoes += [self.warp.invert((self.of_levels @ levels).T), (self.of_moves @ y).T]
+        if self.local_partners is not None:
+            echoes += local_echoes(panel, completed, echoes, self.local_partners)
         return echoes
 
 

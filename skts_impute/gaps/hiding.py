@@ -31,7 +31,7 @@ def hide_blocks(
 
 def hide_mixture(panel: Panel, rate: float, rng: np.random.Generator) -> np.ndarray:
     """Points, short and long blocks, and outages: for data with no gaps of its own to copy."""
-    longest = int(np.clip(_typical_length(panel) // 8, 2, 72))
+    longest = int(np.clip(panel.typical_length // 8, 2, 72))
     middle = max(longest // 6, 2)
     return (
         hide_points(panel, 0.35 * rate, rng)
@@ -65,7 +65,7 @@ class GapShapes:
         together = _opens_in_a_crowd(panel, firsts)
         self.weights = np.where(together, 1.0, 1 - _share_by_chance(lengths, lengths[~together]))
         self.firsts = firsts
-        self.lengths = np.minimum(lengths, max(_typical_length(panel) // 4, 1, self.period))
+        self.lengths = np.minimum(lengths, max(panel.typical_length // 4, 1, self.period))
         self.lengths = np.minimum(self.lengths, max(panel.n_rows // 25, 2, self.period))
         self.scattered = 1 - float(np.average(self.weights, weights=self.lengths))
         self.groups = np.where(together, firsts.rows, panel.n_rows + np.arange(len(lengths)))
@@ -119,11 +119,6 @@ class GapShapes:
             is_fresh = ~used[rows + lengths // 2, firsts.features]
             firsts, lengths = firsts.pick(is_fresh), lengths[is_fresh]
         return paint_runs(panel.values.shape, firsts, lengths) & ~panel.missing
-
-
-def _typical_length(panel: Panel) -> int:
-    """The length of the series that a typical row lies in."""
-    return int(panel.lengths @ panel.lengths / panel.n_rows)
 
 
 def _within_series(panel: Panel, firsts: Cells, lengths: np.ndarray) -> np.ndarray:

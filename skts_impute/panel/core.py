@@ -76,6 +76,11 @@ class Panel:
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
 
+    @property
+    def typical_length(self) -> int:
+        """The length of the series that a typical row lies in."""
+        return int(np.sum(self.lengths**2) / self.n_rows)
+
     @cached_property
     def missing(self) -> np.ndarray:
         return np.isnan(self.values)

@@ -10,6 +10,10 @@ from .containers import Container
 from .core import Panel
 
 
+class RepeatedTimesError(ValueError):
+    """More rows share a time than one series can explain."""
+
+
 @dataclass(frozen=True, eq=False)
 class Timeline:
     """Where each of the caller's rows lies in a panel.
@@ -149,7 +153,7 @@ def _check_repeats(stamps: pd.Index, repeats: np.ndarray) -> None:
     repeated = stamps[repeats]
     if repeats.mean() < 0.01 or _is_clock_change(repeated, repeats):
         return
-    raise ValueError(
+    raise RepeatedTimesError(
         f"{repeats.sum()} of {len(stamps)} rows repeat an earlier time, such as {repeated[0]}. "
         "If the rows come from several series, name the column that tells them apart in "
         "series_column; otherwise combine or drop the repeats."

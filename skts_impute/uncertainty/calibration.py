@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 
+from ..gaps.bridging import interpolate
 from ..gaps.neighbours import Readings, typical_jumps
 from ..panel import Cells, Panel
+from ..panel.columns import Columns
 
 _MAX_CELLS = 40_000
 _CELLS_FOR_TREES = 1_500
@@ -30,6 +33,17 @@ class HeldOut:
     def of(cls, panel: Panel, mask: np.ndarray, fills: np.ndarray) -> Self:
         cells = Cells.where(mask)
         return cls(panel.hide(mask), cells, panel.values[cells], fills[cells])
+
+
+def error_table(rounds: Sequence[HeldOut], columns: Columns, scale: np.ndarray) -> pd.DataFrame:
+    """Each column's mean absolute error in its own units, beside linear interpolation's."""
+    features = np.concatenate([held.cells.features for held in rounds])
+    errors = {
+        "mae": np.concatenate([held.fills - held.truth for held in rounds]),
+        "linear_mae": np.concatenate([interpolate(held.panel)[held.cells] - held.truth for held in rounds]),
+    }
+    table = pd.DataFrame(errors).abs().mul(scale[features], axis=0).groupby(columns.owners[features])
+    return table.mean().reindex(range(len(columns.names))).set_axis(list(columns.names))
 
 
 @dataclass(frozen=True, eq=False)

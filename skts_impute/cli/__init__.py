@@ -1,0 +1,1 @@
+"""The ``skts-impute`` command."""

@@ -1,0 +1,221 @@
+"""Pictures of gaps, fills and models. Each function draws on ``ax``, or a new one, and returns it.
+
+Those that take X also take ``missing_values``, ``time_column`` and ``series_column``.
+"""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from .gaps import describe
+from .gaps.neighbours import find_runs
+from .panel.containers import Keys, open_container
+from .panel.reading import Reading, read_with
+
+_INK, _FILL, _TRUTH = "#30343b", "#d95f02", "#1b78b4"
+_MOST_POINTS = 1000
+_MOST_LABELS = 40
+
+
+def gaps(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
+    """Where the gaps are: one band for each feature, darker where more is missing."""
+    reading, ax = read_with(X, **options), _axes(ax)
+    panel = reading.panel
+    starts = np.unique(np.linspace(0, panel.n_rows, _MOST_POINTS, endpoint=False).astype(int))
+    counts = np.add.reduceat(panel.missing.T[reading.columns.firsts], starts, axis=1, dtype=np.int32)
+    shares = counts / np.diff(starts, append=panel.n_rows)
+    extent = (-0.5, panel.n_rows - 0.5, len(shares) - 0.5, -0.5)
+    # The root keeps a lone gap visible in a bin of many rows.
+    norm = matplotlib.colors.PowerNorm(0.5, 0, 1)
+    image = ax.imshow(shares, aspect="auto", cmap="Oranges", norm=norm, extent=extent, interpolation="nearest")
+    ax.figure.colorbar(image, ax=ax, label="share missing", ticks=[0, 0.1, 0.5, 1], pad=0.01)
+    _label_ticks(ax.yaxis, reading.columns.names)
+    stamps = reading.timeline.stamps
+    if panel.n_series == 1 and isinstance(stamps, pd.DatetimeIndex):
+        pattern = "%Y-%m-%d" + "\n%H:%M:%S" * ((stamps[-1] - stamps[0]).days < 10)
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        ax.xaxis.set_major_formatter(
+            FuncFormatter(lambda row, _: f"{stamps[int(np.clip(row, 0, len(stamps) - 1))]:{pattern}}")
+        )
+    else:
+        ax.set_xlabel("row" if panel.n_series == 1 else f"row, through {panel.n_series:,} series in turn")
+    return ax
+
+
+def gap_lengths(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
+    """How many cells are missing in gaps of each length."""
+    lengths, ax = describe.gap_lengths(X, **options).to_numpy(), _axes(ax)
+    octaves = np.ceil(np.log2(lengths)).astype(int)
+    cells, counts = np.bincount(octaves, lengths, minlength=1), np.bincount(octaves, minlength=1)
+    names = [f"{2 ** (n - 1) + 1}-{2**n}" if n > 1 else str(2**n) for n in range(len(cells))]
+    bars = ax.bar(range(len(cells)), cells, color=_FILL)
+    ax.bar_label(bars, [f"{n:,} gap{'s' * (n != 1)}" if n else "" for n in counts.tolist()], fontsize="small")
+    ax.set_xticks(range(len(cells)), names, rotation=45 if len(cells) > 10 else 0)
+    ax.margins(y=0.12)
+    ax.set(xlabel="gap length, in rows", ylabel="missing cells")
+    return ax
+
+
+def fills(
+    X: Any,
+    filled: Any,
+    feature: Hashable | None = None,
+    *,
+    interval: tuple[Any, Any] | None = None,
+    truth: Any = None,
+    rows: slice | None = None,
+    ax: Axes | None = None,
+    **options: Any,
+) -> Axes:
+    """One feature's readings and fills.
+
+    Parameters
+    ----------
+    filled, interval, truth
+        In the form of X: the results of ``transform`` and ``transform_interval``, and the values
+        that were hidden.
+    feature : column name or number, default=None
+        By default the one with the longest filled gap.
+    rows : slice, default=None
+        Which rows to show, counted in time order through the series in turn. By default the
+        surroundings of the longest filled gap.
+    """
+    reading, ax = read_with(X, **options), _axes(ax)
+    names, completed = list(reading.columns.names), _aligned(filled, reading, options)
+    if feature is not None and feature not in names and feature not in range(len(names)):
+        raise ValueError(f"feature={feature!r} is not among the columns {names[:20]}.")
+    column = None if feature is None else names.index(feature) if feature in names else int(feature)  # type: ignore[call-overload]
+    column, around = _longest_fill(reading, completed, column)
+    rows, place = rows or around, reading.columns.firsts[column]
+    stamps = reading.timeline.stamps
+    if isinstance(stamps, pd.DatetimeIndex):
+        x, label = stamps[rows].tz_localize(None).to_numpy(), ""
+    elif isinstance(stamps, pd.TimedeltaIndex):
+        x, label = (stamps[rows] / pd.Timedelta("1h")).to_numpy(), "hours"
+    else:
+        x, label = (reading.panel.position if stamps is None else stamps.to_numpy())[rows], "step"
+    is_gap = reading.panel.missing[rows, place]
+    joined = np.convolve(is_gap, np.ones(3), mode="full")[1:-1] > 0
+
+    def in_gaps(values: np.ndarray) -> np.ndarray:
+        return np.where(joined, values[rows, place], np.nan)
+
+    if interval is not None:
+        lower, upper = (in_gaps(_aligned(ends, reading, options)) for ends in interval)
+        (at, low), (_, high) = _thin(x, lower, np.fmin), _thin(x, upper, np.fmax)
+        ax.fill_between(at, low, high, color=_FILL, alpha=0.2, linewidth=0, label="interval")
+    if truth is not None:
+        _line(ax, x, in_gaps(_aligned(truth, reading, options)), color=_TRUTH, label="truth")
+    _line(ax, x, in_gaps(completed), color=_FILL, label="fill")
+    dots = "." if len(x) <= 300 else ""
+    _line(ax, x, reading.panel.values[rows, place], color=_INK, label="reading", marker=dots, markersize=3)
+    if not label:
+        ax.xaxis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    ax.set_xlabel(label)
+    ax.set_title(_text(names[column]), loc="left")
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False, borderaxespad=0, reverse=True)
+    return ax
+
+
+def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """The errors in the result of `compare`, or in an ``AutoImputer``'s ``report_``."""
+    errors, ax = table["mae"].sort_values(ascending=False), _axes(ax)
+    bars = ax.barh(range(len(errors)), errors, color=["#9aa0a8"] * (len(errors) - 1) + [_FILL])
+    ax.bar_label(bars, fmt="%.3g", padding=3)
+    ax.set_yticks(range(len(errors)), [_text(name) for name in errors.index])
+    ax.set_xlabel("mean absolute error on hidden readings, in standard deviations")
+    ax.margins(x=0.1)
+    return ax
+
+
+def training(estimator: Any, *, ax: Axes | None = None) -> Axes:
+    """A fitted network's losses, epoch by epoch."""
+    if not hasattr(estimator, "net_"):
+        raise ValueError(f"{type(estimator).__name__} has no trained network. Give a fitted one.")
+    history, ax = estimator.net_.history, _axes(ax)
+    for key, label, color in (("train_loss", "training loss", _INK), ("valid_loss", "held-out error", _FILL)):
+        if key in history[-1]:
+            ax.plot(history[:, "epoch"], history[:, key], ".-", color=color, label=label)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set_xlabel("epoch")
+    ax.legend(frameon=False)
+    return ax
+
+
+def structure(estimator: Any, *, ax: Axes | None = None) -> Axes:
+    """The associations between variables that a fitted SASA estimator has learned."""
+    if not hasattr(estimator, "structure_"):
+        raise ValueError(f"{type(estimator).__name__} has no structure_. Give a fitted SASA estimator.")
+    table, ax = estimator.structure_, _axes(ax, size=(8, 7))
+    ax.figure.colorbar(ax.imshow(table, cmap="Oranges", vmin=0), ax=ax, label="attention", shrink=0.7)
+    _label_ticks(ax.yaxis, table.index)
+    _label_ticks(ax.xaxis, table.columns, rotation=90)
+    ax.set(xlabel="attends to", ylabel="variable")
+    return ax
+
+
+def _axes(ax: Axes | None, size: tuple[float, float] = (10, 4)) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=size, layout="constrained").subplots()
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def _text(name: Any) -> str:
+    """Short enough to leave room for the picture, and never read as mathematics."""
+    text = str(name)
+    return (text if len(text) <= 45 else text[:44] + "\N{HORIZONTAL ELLIPSIS}").replace("$", r"\$")
+
+
+def _label_ticks(axis: Any, names: Sequence[Any], **style: Any) -> None:
+    room = axis.axes.bbox.height / axis.axes.figure.dpi / 0.14
+    shown = range(0, len(names), int(np.ceil(len(names) / min(room, _MOST_LABELS))))
+    axis.set_ticks(shown, [_text(names[number]) for number in shown], fontsize="small", **style)
+
+
+def _aligned(other: Any, reading: Reading, options: dict[str, Any]) -> np.ndarray:
+    """Another array in X's form, as values of X's panel."""
+    rows = open_container(other).rows
+    if isinstance(rows, pd.DataFrame):
+        keys = Keys(options.get("time_column"), options.get("series_column"))
+        rows = rows.drop(columns=keys.columns, errors="ignore").iloc[:, : reading.rows.shape[1]]
+    else:
+        rows = np.asarray(rows, dtype=float)[:, : reading.rows.shape[1]]
+    if rows.shape != reading.rows.shape:
+        raise ValueError(f"X has {reading.rows.shape} cells, but another argument {rows.shape}.")
+    return reading.timeline.to_panel(reading.columns.encode(rows)).values
+
+
+def _longest_fill(reading: Reading, completed: np.ndarray, column: int | None) -> tuple[int, slice]:
+    panel = reading.panel
+    columns = np.arange(len(reading.columns.names)) if column is None else np.array([column])
+    places = reading.columns.firsts[columns]
+    firsts, lengths = find_runs(panel.with_values(panel.values[:, places]))
+    if not len(lengths):
+        return int(columns[0]), slice(0, panel.offsets[1])
+    # A gap with readings around it shows more than a series that has none.
+    is_filled = ~np.isnan(completed[firsts.rows, places[firsts.features]])
+    best = np.argmax(lengths * is_filled * (lengths < panel.lengths[panel.series[firsts.rows]]))
+    start, margin = firsts.rows[best], max(lengths[best], 60)
+    stop = start + min(lengths[best] + margin, panel.remaining[start] + 1)
+    return int(columns[firsts.features[best]]), slice(start - min(margin, panel.position[start]), stop)
+
+
+def _thin(x: np.ndarray, y: np.ndarray, extreme: np.ufunc) -> tuple[np.ndarray, np.ndarray]:
+    starts = np.arange(0, len(x), len(x) // (2 * _MOST_POINTS) + 1)
+    return x[starts], extreme.reduceat(y, starts)
+
+
+def _line(ax: Axes, x: np.ndarray, y: np.ndarray, **style: Any) -> None:
+    """Of more points than pixels, each stretch's lowest and highest, so that no spike is lost."""
+    (at, low), (_, high) = _thin(x, y, np.fmin), _thin(x, y, np.fmax)
+    if len(at) < len(x):
+        x, y = at.repeat(2), np.column_stack([low, high]).ravel()
+    ax.plot(x, y, linewidth=1.2, **style)
