@@ -1,10 +1,13 @@
 """The suite's tasks, and how a fill of one is scored."""
 
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+import skts_impute
 
 NAMES = [
     "icu",
@@ -63,6 +66,22 @@ def load_task(data, name):
         X = pd.DataFrame(X, index=pd.to_datetime(stored["times"]), columns=stored["columns"])
     peers = pd.read_csv(folder / "peers.csv").query("task == @name").set_index("peer")
     return Task(name, X, stored["X"], stored["scored"], peers, stored.get("y"))
+
+
+def make_imputer(expression, seed=0):
+    """An imputer from Python such as ``"AutoImputer(effort='fast')"``."""
+    names = {name: getattr(skts_impute, name) for name in skts_impute.__all__ if name in expression}
+    return eval(expression, names).set_params(random_state=seed)
+
+
+def timed(function, *arguments, repeats=1):
+    """The result, and the shortest of some runs in seconds."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = function(*arguments)
+        seconds.append(time.perf_counter() - start)
+    return result, min(seconds)
 
 
 def geometric_mean(values):

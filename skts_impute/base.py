@@ -95,6 +95,10 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         """A new array like the panel's values, finite wherever they are missing."""
         raise NotImplementedError
 
+    def _fill_with_hints(self, panel: Panel) -> tuple[np.ndarray, np.ndarray | None]:
+        """The fills, and the method's own guess at the size of each one's error, if it has one."""
+        return self._fill(panel), None
+
     def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> VectorAutoregression | None:
         """The model that shapes draws, unless the method overrides ``_deviations``."""
         return fit_noise(panel, rng)
@@ -301,11 +305,12 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         assert self.calibration_ is not None
         panel, scaler = reading.panel, self.scaler_
         gaps = Cells.where(panel.missing)
-        fills = self._estimate(panel)
         prepared, places = self._prepare(panel)
+        fills, hints = self._fill_with_hints(panel if self._is_raw else prepared)
+        fills = fills if self._is_raw else self._restore(fills, places, panel)
         cells = gaps if places is None else Cells(places[gaps.rows], gaps.features)
         centres = (fills[gaps] - scaler.mean[gaps.features]) / scaler.scale[gaps.features]
-        widths = self.calibration_.widths(prepared, cells, centres)
+        widths = self.calibration_.widths(prepared, cells, centres, None if hints is None else hints[cells])
         widths *= (scaler.scale * scaler.varies)[gaps.features]
         for level in levels(prepared, cells):
             shifted = fills.astype(float)

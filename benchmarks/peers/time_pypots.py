@@ -1,6 +1,6 @@
 """Seconds per epoch of a PyPOTS network. Runs in the peers' own environment.
 
-Usage: time_pypots.py NETWORK WINDOWS.npy [HIDDEN_SIZE]; the last line printed is the figure.
+Usage: time_pypots.py WINDOWS.npy NETWORK; the last line printed is the figure.
 """
 
 import sys
@@ -23,10 +23,8 @@ NETWORKS = {
 }
 
 
-def epoch_seconds(name, windows, hidden_size=None):
+def epoch_seconds(name, windows):
     network, lr, settings = NETWORKS[name]
-    if hidden_size:
-        settings = settings | {"rnn_hidden_size": int(hidden_size)}
     if lr:
         settings = settings | {"optimizer": Adam(lr=lr)}
     _, n_steps, n_features = windows.shape
@@ -38,4 +36,4 @@ def epoch_seconds(name, windows, hidden_size=None):
 
 
 if __name__ == "__main__":
-    print(epoch_seconds(sys.argv[1], np.load(sys.argv[2]), *sys.argv[3:]))
+    print(epoch_seconds(sys.argv[2], np.load(sys.argv[1])))

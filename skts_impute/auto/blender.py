@@ -10,6 +10,7 @@ from ..context import Table
 _BATCH = 512
 _CHUNK = 2048
 _RATE = 6e-3
+_DOUBT_WEIGHT = 0.5
 
 
 class Gate:
@@ -25,7 +26,7 @@ class Gate:
     def fit(self, table: Table, misses: np.ndarray, n_steps: int, rng: np.random.Generator) -> Self:
         """``misses`` is the truth less the anchor."""
         inputs = np.ascontiguousarray(_inputs(table, slice(None)))
-        n_in, n_out, half = inputs.shape[1], len(table.candidates) + 1, self.width // 2
+        n_in, n_out, half = inputs.shape[1], len(table.candidates) + 2, self.width // 2
         shapes = [(n_in, self.width), (self.n_features, self.width), (self.width, half), (half,)]
         shapes += [(half, n_out), (n_out,)]
         flat = np.zeros(sum(map(np.prod, shapes)), dtype=np.float32)
@@ -56,7 +57,8 @@ class Gate:
         np.maximum(two, 0, out=two)
         shares = two @ last
         shares += last_bias
-        return np.einsum("nk,nk->n", shares, x[:, : len(last_bias)]) / 4, one, two
+        correction = np.einsum("nk,nk->n", shares[:, :-1], x[:, : len(last_bias) - 1]) / 4
+        return correction, np.exp(shares[:, -1].clip(-6, 6)), one, two
 
     def _differentiate(
         self,
@@ -66,9 +68,11 @@ class Gate:
         cost: np.ndarray,
         out: list[np.ndarray],
     ) -> None:
-        correction, one, two = self._forward(x, features)
+        correction, doubt, one, two = self._forward(x, features)
         pull = np.clip((correction - target) * 20, -1, 1) * cost / len(x)
         pull = pull[:, None] * x[:, : len(out[5])]
+        # The last output is the log of the error's expected size, under a Laplace likelihood.
+        pull[:, -1] = _DOUBT_WEIGHT * (1 - np.minimum(np.abs(correction - target) / doubt, 10)) / len(x)
         out[4][:], out[5][:] = two.T @ pull, pull.sum(axis=0)
         pull = (pull @ self.weights[4].T) * (two > 0)
         out[2][:], out[3][:] = one.T @ pull, pull.sum(axis=0)
@@ -78,14 +82,16 @@ class Gate:
 
 
 def predict(gates: Sequence[Gate], table: Table) -> np.ndarray:
-    """The mean of the gates' fills."""
-    corrections = np.zeros_like(table.anchor)
-    for start in range(0, len(corrections), _CHUNK):
+    """The gates' mean fills, and the errors that they expect of them: shaped (2, n_cells)."""
+    found = np.zeros((2, len(table.anchor)), dtype=np.float32)
+    for start in range(0, len(table.anchor), _CHUNK):
         chunk = slice(start, start + _CHUNK)
         inputs = _inputs(table, chunk)
         for gate in gates:
-            corrections[chunk] += gate._forward(inputs, table.features[chunk])[0]
-    return table.anchor + table.scale * corrections / len(gates)
+            found[:, chunk] += gate._forward(inputs, table.features[chunk])[:2]
+    found *= table.scale / len(gates)
+    found[0] += table.anchor
+    return found
 
 
 def _inputs(table: Table, cells: slice) -> np.ndarray:

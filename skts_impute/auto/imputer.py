@@ -107,13 +107,18 @@ class AutoImputer(BaseImputer):
         return Stack.fit(panel, team, plan, rng, self._track)
 
     def _fill(self, panel: Panel) -> np.ndarray:
-        layout = self.stations_ and self.stations_.lay_out(panel)
-        if not layout or self.wide_stack_ is None:
+        return self._fill_with_hints(panel)[0]
+
+    def _fill_with_hints(self, panel: Panel) -> tuple[np.ndarray, np.ndarray | None]:
+        if self.stations_ is None or self.wide_stack_ is None:
             return self.stack_.fill(panel)
-        fills = layout.to_long(self.wide_stack_.fill(layout.wide))
+        # Both stacks share one calibration, so neither's hints are used.
+        if not (layout := self.stations_.lay_out(panel)):
+            return self.stack_.fill(panel)[0], None
+        fills = layout.to_long(self.wide_stack_.fill(layout.wide)[0])
         if not layout.placed.all():
-            fills[~layout.placed] = self.stack_.fill(panel)[~layout.placed]
-        return fills
+            fills[~layout.placed] = self.stack_.fill(panel)[0][~layout.placed]
+        return fills, None
 
     def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> VectorAutoregression | None:
         for member in self.stack_.members.values():

@@ -69,7 +69,7 @@ class Stack:
         rate = float(np.clip(4000 / n_readings, 0.05, 0.12))
         masks = [shapes.hide(rate, rng, variety=0.1) for _ in range(_SMALL_ROUNDS if is_small else 1)]
         truths = [panel.values[Cells.where(mask)] for mask in masks]
-        trials = []
+        trials, hints = [], None
         for mask, truth in zip(masks, truths, strict=True):
             visible, cells = panel.hide(mask), Cells.where(mask)
             stack.members = _fit_all(team.experts, visible, rng)
@@ -79,27 +79,28 @@ class Stack:
                 stack._choose_advisers({name: np.abs(fill - truth).sum() for name, fill in trials[0].items()})
                 stack._train_blender(visible, shapes, team, effort, rng, track)
                 stack._fit_echoes(visible, fills)
-                trials[0][_BLENDER] = stack._blend(visible, fills, cells)
+                trials[0][_BLENDER], hints = stack._blend(visible, fills, cells)
                 for name, network in _fit_all(team.networks, visible, rng).items():
                     stack.members[name], trials[0][name] = network, network.fill(visible)[cells]
 
         estimates = pd.concat([pd.DataFrame(trial) for trial in trials])
         stack._weigh(estimates, np.concatenate(truths), masks)
         held_out = [
-            HeldOut(panel.hide(mask), Cells.where(mask), truth, stack._mix(trial))
+            HeldOut(panel.hide(mask), Cells.where(mask), truth, stack._mix(trial), hints if _BLENDER in stack.weights else None)
             for mask, truth, trial in zip(masks, truths, trials, strict=True)
         ]
         stack._refit(panel, team, rng)
         return stack, held_out
 
-    def fill(self, panel: Panel) -> np.ndarray:
-        fills = {name: member.fill(panel) for name, member in self.members.items()}
+    def fill(self, panel: Panel) -> tuple[np.ndarray, np.ndarray | None]:
+        """The fills, and the blender's guess at the size of their errors, if it has a say."""
+        fills, hints = {name: member.fill(panel) for name, member in self.members.items()}, None
         if self.gates:
             cells = Cells.where(panel.missing)
-            blended = panel.values.copy(order="F")
-            blended[cells] = self._blend(panel, fills, cells)
+            blended, hints = panel.values.copy(order="F"), np.zeros_like(panel.values)
+            blended[cells], hints[cells] = self._blend(panel, fills, cells)
             fills[_BLENDER] = blended
-        return self._mix(fills)
+        return self._mix(fills), hints
 
     def _mix(self, fills: Mapping[str, np.ndarray]) -> np.ndarray:
         first, *rest = (fills[name] * np.float32(weight) for name, weight in self.weights.items())
@@ -152,16 +153,17 @@ class Stack:
         return Context(self.relations, panel, advice, self.echoes.apply(panel, advice[0]))
 
     def _blend(self, panel: Panel, fills: Mapping[str, np.ndarray], cells: Cells) -> np.ndarray:
-        context, blended = self._context(panel, fills), np.empty(len(cells.rows), dtype=np.float32)
-        for start in range(0, len(blended), _CHUNK):
+        context, blended = self._context(panel, fills), np.empty((2, len(cells.rows)), dtype=np.float32)
+        for start in range(0, len(cells.rows), _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            blended[chunk] = blender.predict(self.gates, context.describe(cells.pick(chunk)))
+            blended[:, chunk] = blender.predict(self.gates, context.describe(cells.pick(chunk)))
         return blended
 
     def _weigh(self, estimates: pd.DataFrame, truth: np.ndarray, masks: list[np.ndarray]) -> None:
         errors = estimates.sub(truth, axis=0)
-        rows = np.concatenate([Cells.where(mask).rows for mask in masks])
-        self.weights = choose_weights(errors, np.diff(rows, prepend=-2) != 1)
+        places = np.concatenate([np.flatnonzero(mask.T) for mask in masks])
+        opens_gap = np.diff(places, prepend=-2) != 1
+        self.weights = choose_weights(errors, places[opens_gap][np.cumsum(opens_gap) - 1])
         errors["blend"] = self._mix({name: errors[name].to_numpy() for name in errors})
         mae = errors.abs().mean().astype(float)
         self.report = pd.DataFrame(

@@ -33,7 +33,7 @@ window : int or "auto", default="auto"
         Steps in a cycle.
     max_epochs, steps_per_epoch : int
         An epoch is that many batches of random windows; ``"auto"`` is 50, or fewer on little data.
-    patience : int, default=10
+    patience : int
         Stop after this many epochs with no gain on held-out cells. The best epoch is kept.
     lr : float
         The peak learning rate.

@@ -12,16 +12,21 @@ from .layers import Dense
 
 #: The bridge has few parameters, on a log scale, so they can move faster than the rest.
 BRIDGE_RATES = (("*bridge*", 8.0), ("*regression*", 0.3))
+_READINGS_PER_WEIGHT = 150
 
 
 class FeatureRegression(nn.Module):
-    """Each feature from the others at the same step; never from itself."""
+    """Each feature from the others at the same step; never from itself.
+
+    Where ``start`` has any weight, its zeros stay zeros.
+    """
 
     def __init__(self, start: np.ndarray) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.tensor(start, dtype=torch.float32))
         self.others: Tensor
-        self.register_buffer("others", 1 - torch.eye(start.shape[-1]), persistent=False)
+        others = (1 - np.eye(start.shape[-1])) * ((start != 0) | (not start.any()))
+        self.register_buffer("others", torch.tensor(others, dtype=torch.float32))
 
     @property
     def matrix(self) -> Tensor:
@@ -32,7 +37,11 @@ class FeatureRegression(nn.Module):
 
 
 def least_squares_start(first: Round) -> np.ndarray:
-    """Weights for `FeatureRegression` from how the features move together, to spare epochs."""
+    """Weights for `FeatureRegression` from how the features move together, to spare epochs.
+
+    With few readings for each feature, it is given its closest partners only: weights on all the
+    others would fit the training cells too well, and be trusted too much.
+    """
     panel = first.panel
     if first.course is not None:
         panel = panel.with_values(panel.values - first.course)
@@ -40,7 +49,15 @@ def least_squares_start(first: Round) -> np.ndarray:
     moves = filled - 0.8 * np.roll(filled, 1, axis=1)
     rows = np.flatnonzero(panel.position > 0 if panel.lengths.max() > 1 else panel.position == 0)
     precision = fit_stage(moves, ~panel.missing.T, rows[:: len(rows) // 30_000 + 1], []).precision
-    return -precision / np.diag(precision)
+    n_partners = max(np.count_nonzero(~panel.missing) // (_READINGS_PER_WEIGHT * len(precision)), 6)
+    if n_partners >= len(precision) - 1:
+        return -precision / np.diag(precision)
+    covariance, weights = np.linalg.inv(precision), np.zeros_like(precision)
+    closeness = np.abs(covariance) / np.sqrt(np.diag(covariance)) * (1 - np.eye(len(weights)))
+    for feature, partners in enumerate(np.argsort(-closeness, axis=1)[:, :n_partners]):
+        among = covariance[np.ix_(partners, partners)]
+        weights[partners, feature] = np.linalg.solve(among, covariance[partners, feature])
+    return weights
 
 
 class Bridge(nn.Module):

@@ -17,10 +17,11 @@ from ..parameters import check_choice, check_count, check_number
 from ..uncertainty.calibration import HeldOut
 from .base import TRAINING_RATE, ImputingNetwork, NetworkImputer, hidden_error
 from .batches import Batch, Round
-from .correction import BRIDGE_RATES, CrossBridge, Inputs, Readout
-from .layers import BidirectionalLSTM, Dense, Stepwise, decay, lstm_step, masked_mean
+from .correction import BRIDGE_RATES, CrossBridge, Inputs, Readout, squash
+from .layers import BidirectionalLSTM, Dense, Stepwise, decay, dropout, lstm_step, masked_mean
 
 _FOLD_CELLS = 1_000_000
+_DROPOUT = 0.15
 
 
 class GapGate(nn.Module):
@@ -52,26 +53,34 @@ class _Gated(ImputingNetwork):
 class CorrectedTCBRNN(_Gated):
     """The LSTMs read the completed rows, which lets them run fused, and correct a bridge."""
 
-    relative_rates = BRIDGE_RATES
+    relative_rates = (*BRIDGE_RATES, ("of_cell*", 3.0), ("readout*", 0.5))
+    weight_decay = 0.3
 
     def __init__(self, first: Round, size: int, consistency: float, rng: np.random.Generator) -> None:
         super().__init__()
         n_features, self.consistency = first.panel.n_features, consistency
-        self.cross = CrossBridge(first, n_passes=1)
+        self.cross = CrossBridge(first, n_passes=2)
         self.inputs = Inputs(first)
         self.embed = Dense(Inputs.WIDTH * n_features, size, rng)
         self.lstm = BidirectionalLSTM(size, size, rng)
         self.mix = Dense(3 * size, size, rng)
         self.readout = Readout(size, first, 2, rng)
+        self.of_cell = nn.Sequential(Dense(6, 16, rng, gain=2.0), nn.ReLU(), Dense(16, 3, rng, gain=0.0))
         self.gate = GapGate(n_features, slope=0.1, offset=0.1)
 
     def directions(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         bridged = self.cross(batch.guide, batch)
         rows = self.embed(self.inputs(batch, bridged.detach()))
         state = torch.relu(self.mix(torch.cat([rows, *self.lstm(rows, batch.ways)], dim=-1)))
+        state = dropout(state, _DROPOUT, batch.rng)
         recurrent = self.readout(state, bridged, batch, batch.line, batch.guide)
-        trust = self.gate(torch.log1p(torch.stack([batch.since, batch.until])))
-        ahead, back = torch.lerp(batch.guide, recurrent, trust)
+        gaps, jumps = torch.log1p(torch.stack([batch.since, batch.until])), self.inputs.jumps
+        # One small network for all features, which therefore learns from every cell.
+        apart = [(rival - recurrent.detach()) / jumps for rival in (batch.line, batch.guide)]
+        signs = [*map(squash, (*apart, batch.guide + batch.course, batch.course)), *gaps / 2]
+        shift, to_line, to_guide = self.of_cell(torch.stack(signs, dim=-1)).unbind(-1)
+        recurrent = recurrent + jumps * (shift + to_line * apart[0] + to_guide * apart[1])
+        ahead, back = torch.lerp(batch.guide, recurrent, self.gate(gaps))
         return ahead, back, bridged
 
     def loss(self, batch: Batch, target: Tensor) -> Tensor:
@@ -132,8 +141,8 @@ class TCBRNNImputer(NetworkImputer):
     form : {"corrected", "published", "published_loss"}, default="corrected"
         ``"published"`` is the paper's network, trained on hidden cells. ``"published_loss"`` has
         the paper's loss too, which the completion alone minimises: it is for ablations.
-    n_folds : int, default=8
-        Completions made for training.
+    n_folds : int or "auto", default="auto"
+        Completions made for training; ``"auto"`` is up to 24, fewer on large or tiny data.
     consistency : float, default=0.1
         The weight of the disagreement between the two directions.
     hidden_size : int, default=64
@@ -142,7 +151,9 @@ class TCBRNNImputer(NetworkImputer):
 
     completer: Any = None
     form: str = "corrected"
-    n_folds: int = 8
+    n_folds: int | str = "auto"
+    max_epochs: int = 24
+    patience: int = 24
     consistency: float = 0.1
 
     def set_params(self, **params: Any) -> Self:
@@ -163,7 +174,7 @@ class TCBRNNImputer(NetworkImputer):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice("form", self.form, ("corrected", "published", "published_loss"))
-        check_count("n_folds", self.n_folds)
+        check_count("n_folds", self.n_folds, also=("auto",))
         check_number("consistency", self.consistency)
         if self.completer is not None:
             check_expert("completer", self.completer)
@@ -189,7 +200,10 @@ class TCBRNNImputer(NetworkImputer):
 
     def _rounds(self, visible: Panel, rng: np.random.Generator) -> Iterator[tuple[Round, np.ndarray]]:
         folds, rate = [], 0.0 if self.form == "published_loss" else TRAINING_RATE
-        for _ in range(self.n_folds if rate else 1):
+        automatic = int(np.clip(8e6 / min(visible.values.size, _FOLD_CELLS), 8, 24))
+        automatic = automatic if visible.values.size > 2000 else 4
+        n_folds = automatic if isinstance(self.n_folds, str) else self.n_folds
+        for _ in range(n_folds if rate else 1):
             part = visible.subsample(_FOLD_CELLS, rng, self.period_ or 1)
             mask = GapShapes(part, self.period_).hide(rate, rng, variety=0.15) & bool(rate)
             rest = part.hide(mask)

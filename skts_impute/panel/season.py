@@ -47,7 +47,7 @@ def find_period(panel: Panel) -> int | None:
     height = np.where(is_peak, correlation[lags] + strength, -np.inf)
     first = lags[np.argmax(height >= height.max() - 0.3 * abs(height.max()))]
     nearby = np.arange(first, min(int(first * 1.4), longest) + 1)
-    period = _sharpen(int(nearby[np.argmax(height[nearby - 2])]), correlation)
+    period = min(_sharpen(int(nearby[np.argmax(height[nearby - 2])]), correlation), longest)
     near = [cycle for cycle in calendar if abs(cycle - period) <= 0.05 * cycle]
     if not near and calendar and panel.step_seconds and panel.step_seconds < DAY:
         # Weather makes loose peaks of several days; the day itself is the safer cycle.

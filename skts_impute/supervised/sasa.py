@@ -47,7 +47,7 @@ _DOCUMENTATION = """{kind} of series that carries over to another domain (Cai et
         An epoch is that many batches; ``"auto"`` is 50, or fewer on little data.
     lr : float, default=3e-3
     batch_size : int or "auto", default="auto"
-        Of each domain; ``"auto"`` is 64.
+        Of each domain; ``"auto"`` is 32.
     time_column, series_column, device, callbacks, random_state, verbose
         As for the imputers.
 
@@ -67,6 +67,8 @@ class _SASAEstimator(Trained, BaseEstimator):
     dropout: float = 0.3
     validation_fraction: float = 0.2
     hidden_size: int = 15
+    max_epochs: int = 12
+    patience: int = 5
     time_column: Hashable | None = None
     series_column: Hashable | None = None
     random_state: Any = None
@@ -150,8 +152,10 @@ class _SASAEstimator(Trained, BaseEstimator):
         return torch.from_numpy(values[np.maximum(rows, panel.offsets[:-1, None])])
 
     def _feed(self, source: Tensor, labels: Tensor, target: Tensor, rng: np.random.Generator) -> Feed:
-        kept, held = split_blocks(self._strata(labels), self.validation_fraction, source.shape[1], rng)
-        size = min(64, len(source)) if isinstance(self.batch_size, str) else self.batch_size
+        odds = self._odds(labels)
+        strata = labels.numpy() if np.ptp(odds) == 0 else odds
+        kept, held = split_blocks(strata, self.validation_fraction, source.shape[1], rng)
+        size = min(32, len(source)) if isinstance(self.batch_size, str) else self.batch_size
         n_target = size if len(target) and (self.alpha_weight or self.beta_weight) else 0
 
         def batch(rows: np.ndarray) -> tuple[Tensor, Tensor]:
@@ -159,15 +163,18 @@ class _SASAEstimator(Trained, BaseEstimator):
             return torch.cat([source[rows], target[others]]), labels[rows]
 
         steps = int(np.clip(len(source) // 30, 2, 50))
-        held = held[:: len(held) // 4000 + 1]
+        if len(held):
+            held = rng.choice(held, min(4 * len(held), 1500), p=odds[held] / odds[held].sum())
+        shares = odds[kept] / odds[kept].sum()
         return Feed(
-            (batch(rng.choice(kept, size)) for _ in itertools.count()),
+            (batch(rng.choice(kept, size, p=shares)) for _ in itertools.count()),
             steps if isinstance(self.steps_per_epoch, str) else self.steps_per_epoch,
             [(source[held], labels[held])] if len(held) else [],
         )
 
-    def _strata(self, labels: Tensor) -> np.ndarray:
-        return labels.numpy()
+    def _odds(self, labels: Tensor) -> np.ndarray:
+        """How likely each series is to be drawn for a batch, relative to the others."""
+        return np.ones(len(labels))
 
     def _outputs(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "net_")
@@ -191,7 +198,7 @@ class SASAClassifier(ClassifierMixin, _SASAEstimator):
         """Learn from labelled series X, and from unlabelled ones of the target domain, if given."""
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.classes_, codes, self.class_count_ = np.unique(y, return_inverse=True, return_counts=True)
         criterion = torch.nn.functional.cross_entropy
         return self._fit(X, torch.from_numpy(codes), X_target, len(self.classes_), criterion)
 
@@ -204,8 +211,12 @@ class SASAClassifier(ClassifierMixin, _SASAEstimator):
         best = self._outputs(X).argmax(axis=1)
         return self.classes_[best]
 
-    def _strata(self, labels: Tensor) -> np.ndarray:
-        return 1 / np.bincount(labels)[labels.numpy()]  # rarity
+    def _odds(self, labels: Tensor) -> np.ndarray:
+        return 1 / self.class_count_[labels.numpy()]
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        # Training draws the classes evenly, so that rare faults are seen; this undoes it.
+        return super()._outputs(X) + np.log(self.class_count_)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

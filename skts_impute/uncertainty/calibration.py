@@ -28,6 +28,7 @@ class HeldOut:
     cells: Cells
     truth: np.ndarray
     fills: np.ndarray
+    hints: np.ndarray | None = None
 
     @classmethod
     def of(cls, panel: Panel, mask: np.ndarray, fills: np.ndarray) -> Self:
@@ -66,7 +67,8 @@ class Calibration:
         tables, features, errors, gaps = [], [], [], []
         for held in rounds:
             readings, cells = Readings(held.panel), held.cells.pick(slice(None, None, stride))
-            tables.append(_describe(readings, cells, held.fills[::stride], jumps, causal))
+            hints = None if held.hints is None else held.hints[::stride]
+            tables.append(_describe(readings, cells, held.fills[::stride], hints, jumps, causal))
             features.append(cells.features)
             errors.append((held.truth - held.fills)[::stride].astype(float))
             gaps.append(readings.around(cells).before)
@@ -78,19 +80,21 @@ class Calibration:
         if not 0.2 < half.mean() < 0.8:
             half = np.arange(len(error)) < len(error) // 2
         models, ratios = [], np.empty(len(error))
+        per_gap = len(gap) / (1 + np.count_nonzero(np.diff(gap)))
         for learn in (half, ~half):
-            models.append(_WidthModel(table[learn], feature[learn], error[learn], len(jumps)))
+            models.append(_WidthModel(table[learn], feature[learn], error[learn], len(jumps), per_gap))
             ratios[~learn] = error[~learn] / models[-1].predict(table[~learn], feature[~learn])
         # The fill stays the centre, and so within every interval.
         quantiles = np.quantile(ratios, _LEVELS, method="weibull")
         quantiles = np.where(_LEVELS < 0.5, np.minimum(quantiles, 0), np.maximum(quantiles, 0))
         return cls(models, quantiles, jumps, causal)
 
-    def widths(self, panel: Panel, cells: Cells, fills: np.ndarray) -> np.ndarray:
+    def widths(self, panel: Panel, cells: Cells, fills: np.ndarray, hints: np.ndarray | None) -> np.ndarray:
         widths, readings = np.ones(len(fills)), Readings(panel)
         for start in range(0, len(fills), _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            table = _describe(readings, cells.pick(chunk), fills[chunk], self.jumps, self.causal)
+            own = None if hints is None else hints[chunk]
+            table = _describe(readings, cells.pick(chunk), fills[chunk], own, self.jumps, self.causal)
             for model in self.models:
                 widths[chunk] *= np.sqrt(model.predict(table, cells.features[chunk]))
         return widths
@@ -100,11 +104,11 @@ class Calibration:
         return np.interp(level, _LEVELS, self.quantiles)
 
 
-_N_LINEAR = 5
+_N_LINEAR = 6
 
 
 def _describe(
-    readings: Readings, cells: Cells, fills: np.ndarray, jumps: np.ndarray, causal: bool
+    readings: Readings, cells: Cells, fills: np.ndarray, hints: np.ndarray | None, jumps: np.ndarray, causal: bool
 ) -> np.ndarray:
     """What tells how hard a cell is. The first `_N_LINEAR` columns act as power laws."""
     panel, near, jump = readings.panel, readings.around(cells), jumps[cells.features]
@@ -120,6 +124,7 @@ def _describe(
             np.log(near.volatility([3 * side for side in sides], jump) / jump),
             np.log(near.volatility([30 * side for side in sides], jump) / jump),
             np.log1p(np.abs(fills - line) / jump),
+            0 * distance if hints is None else np.log(hints + 1e-9),
             np.nan_to_num(np.abs(values[0] - values[-1]) / jump),
             fills,
             np.nan_to_num(fills - near.mean(-100)),
@@ -132,32 +137,36 @@ class _WidthModel:
     """The expected absolute error: by feature, times power laws, times trees if data allows."""
 
     def __init__(
-        self, table: np.ndarray, features: np.ndarray, errors: np.ndarray, n_features: int
+        self, table: np.ndarray, features: np.ndarray, errors: np.ndarray, n_features: int, per_gap: float
     ) -> None:
+        # The cells of one gap err together, so they are less evidence than their number.
+        worth = per_gap**0.75
         sizes = np.abs(errors) + 0.01 * np.abs(errors).mean() + 1e-7
         self.low, self.high = table[:, :_N_LINEAR].min(axis=0), table[:, :_N_LINEAR].max(axis=0)
         self.centre = table[:, :_N_LINEAR].mean(axis=0)
-        self.powers = np.zeros(_N_LINEAR)
         self.by_feature = np.full(n_features, sizes.mean())
         self.trees = None
         design, counts = self._design(table), np.bincount(features, minlength=n_features)
         # A gamma regression by Fisher scoring; the priors count as a few cells each.
-        information = design.T @ design + 10 * np.eye(_N_LINEAR)
+        ridge, prior = 10 * worth, 10 * worth
+        information = design.T @ design + ridge * np.eye(_N_LINEAR)
+        expected = np.eye(_N_LINEAR)[-1] * design[:, -1].any()  # a hint is taken at its word
+        self.powers = expected.copy()
         for _ in range(8):
             ratios = sizes / np.exp(design @ self.powers)
             totals = np.bincount(features, ratios, n_features)
-            self.by_feature = (totals + 5 * np.exp(np.log(ratios).mean() + 0.4)) / (counts + 5)
+            self.by_feature = (totals + prior * _typical(totals, counts)) / (counts + prior)
             excess = np.minimum(ratios / self.by_feature[features], 10)
-            score = design.T @ (excess - excess.mean()) - 10 * self.powers
+            score = design.T @ (excess - excess.mean()) - ridge * (self.powers - expected)
             self.powers += 0.7 * np.linalg.solve(information, score)
-        if len(sizes) >= _CELLS_FOR_TREES:
+        if len(sizes) >= _CELLS_FOR_TREES * worth:
             ratios = np.minimum(sizes / self.predict(table, features), 10)
             self.trees = HistGradientBoostingRegressor(
                 loss="gamma",
-                max_iter=min(len(sizes) // 200, 30),
+                max_iter=int(min(len(sizes) / (200 * worth), 30)),
                 learning_rate=0.15,
                 max_leaf_nodes=10,
-                min_samples_leaf=150,
+                min_samples_leaf=int(150 * worth),
                 max_bins=32,
                 monotonic_cst=[1, 1] + [0] * (table.shape[1] - 1),
                 early_stopping=False,
@@ -173,3 +182,9 @@ class _WidthModel:
     def _design(self, table: np.ndarray) -> np.ndarray:
         """Held to a little beyond the range learned from."""
         return np.clip(table[:, :_N_LINEAR], self.low - 1, self.high + 1) - self.centre
+
+
+def _typical(totals: np.ndarray, counts: np.ndarray) -> float:
+    """The geometric mean over features, which one hard feature does not sway."""
+    seen = counts > 0
+    return float(np.exp(np.average(np.log(totals[seen] / counts[seen]), weights=counts[seen])))
