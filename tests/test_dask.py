@@ -1,0 +1,100 @@
+"""Dask collections, on a real cluster of two processes."""
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import _, dated, each, gap_error, long_frame, make, punch, record
+from numpy.testing import assert_allclose
+from sklearn.model_selection import GridSearchCV
+
+from skts_impute.cli.main import main
+
+distributed = pytest.importorskip("distributed", reason="needs the extra skts-impute[dask]")
+da, dd = (pytest.importorskip(f"dask.{name}") for name in ("array", "dataframe"))
+pytestmark = pytest.mark.xdist_group("cluster")
+
+TRUTH = record(3000)
+X = punch(TRUTH)
+X[700:1900, 0] = X[995:1005] = X[:600, 2] = _
+
+
+@pytest.fixture(scope="module", autouse=True)
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as connected:
+        yield connected
+
+
+def by_pieces(frame, n_pieces):
+    """Partitions that each number their rows from 0, as files do."""
+    pieces = np.array_split(np.arange(len(frame)), n_pieces)
+    return dd.from_map(lambda rows: frame.iloc[rows].reset_index(drop=True), pieces, meta=frame.iloc[:0])
+
+
+@each(["linear", "pchip", "previous"])
+@pytest.mark.parametrize("max_gap", [None, 700])
+def test_gaps_longer_than_a_partition_get_the_same_values(name, max_gap):
+    imputer = make(name, max_gap=max_gap).fit(X)
+    lazy = imputer.transform(da.from_array(X, chunks=(250, 2)))
+    assert isinstance(lazy, da.Array)
+    assert_allclose(lazy.compute(), imputer.transform(X))
+    frame = dated(X)
+    imputer = make(name, max_gap=max_gap and "700h", add_indicator=True).fit(frame)
+    result = imputer.transform(dd.from_pandas(frame, npartitions=12)).compute()
+    pd.testing.assert_frame_equal(result, imputer.transform(frame), check_freq=False)
+
+
+def test_rows_are_counted_where_the_index_restarts():
+    frame = pd.DataFrame(np.nan_to_num(X, nan=-1), columns=list("abc"))
+    imputer = make("linear", missing_values=-1).fit(by_pieces(frame, 12))
+    assert_allclose(imputer.transform(by_pieces(frame, 12)).compute(), imputer.transform(frame))
+
+
+@pytest.mark.parametrize("order", [["site", "time"], ["time", "site"]])
+@pytest.mark.parametrize("keys", [{"time_column": "time", "keep_keys": True}, {"time_column": "time"}, {}])
+def test_series_may_span_partitions(order, keys):
+    frame = long_frame(X.reshape(3, 1000, 3)).reset_index().sort_values(order, ignore_index=True)
+    frame = frame if keys else frame.drop(columns="time")
+    imputer = make("linear", series_column="site", **keys).fit(frame)
+    result = imputer.transform(dd.from_pandas(frame, npartitions=7)).compute()
+    pd.testing.assert_frame_equal(result, imputer.transform(frame), check_dtype=False, check_index_type=False)
+
+
+def test_a_panel_gets_the_same_values():
+    cube = X.reshape(30, 100, 3)
+    lazy = da.from_array(cube, chunks=(7, 50, 3))
+    assert_allclose(make("autoregressive").fit_transform(lazy).compute(), make("autoregressive").fit_transform(cube), atol=1e-3)
+
+
+@each(["autoregressive", "auto"])
+def test_learned_fills_are_as_good_as_in_memory(name):
+    imputer = make(name).fit(dd.from_pandas(dated(X), npartitions=8))
+    result = imputer.transform(dd.from_pandas(dated(X), npartitions=8)).compute()
+    assert gap_error(result, TRUTH, X) < 1.01 * gap_error(make(name).fit_transform(dated(X)), TRUTH, X)
+
+
+def test_transform_is_lazy_and_unsorted_rows_are_refused():
+    frame = dated(X).reset_index()
+    lazy = make("linear", time_column="time").fit(frame).transform(by_pieces(frame.sample(frac=1, random_state=0), 4))
+    with pytest.raises(ValueError, match="sort_values"):
+        lazy.compute()
+
+
+def test_grid_search_on_the_cluster():
+    with joblib.parallel_config("dask"):
+        search = GridSearchCV(make("linear"), {"method": ["mean", "seasonal"]}, cv=2, n_jobs=2).fit(punch(TRUTH))
+    assert search.best_params_ == {"method": "seasonal"}
+
+
+def test_the_command_fills_a_folder(client, tmp_path, capsys):
+    frame = dated(X.round(2)).assign(note="=kept")
+    dd.from_pandas(frame, npartitions=12).to_parquet(tmp_path / "in")
+    arguments = ["--method", "linear", "--flag", "--scheduler", client.scheduler.address]
+    assert main(["fill", str(tmp_path / "in"), "-o", str(tmp_path / "out"), *arguments]) == 0
+    result = pd.read_parquet(tmp_path / "out")
+    assert_allclose(result[["a", "b", "c"]], make("linear").fit_transform(X.round(2)), atol=0.0051)
+    assert result.index.equals(frame.index)
+    assert (result["note"] == "=kept").all()
+    assert result["a_filled"].sum() == frame["a"].isna().sum()
+    assert f"Filled {np.isnan(X).sum():,} cells" in capsys.readouterr().err
