@@ -25,8 +25,8 @@ PREDICTORS = [
     si.MultipleImputationClassifier(estimator=LogisticRegression(), n_draws=2),
     si.MultipleImputationRegressor(estimator=Ridge(), n_draws=2),
     si.CGANRegressor(max_epochs=2, steps_per_epoch=25, lr=0.02),
-    si.SASAClassifier(max_epochs=2, steps_per_epoch=20, lr=0.02),
-    si.SASARegressor(max_epochs=3, steps_per_epoch=25, lr=0.03, segments=[6, 10]),
+    si.SASAClassifier(),
+    si.SASARegressor(),
 ]
 
 

@@ -13,7 +13,7 @@ from skts_impute.datasets import make_conditional, make_panel
 from skts_impute.supervised.associations import SASA, SegmentLSTMs, discrepancy, sparsemax
 from skts_impute.supervised.validation import split_blocks
 
-BRIEF = {"max_epochs": 3, "steps_per_epoch": 20, "random_state": 0}
+BRIEF = {"max_epochs": 4, "steps_per_epoch": 40, "random_state": 0}
 CUBE, LABELS = make_panel(300, 12, 4, random_state=0)
 
 

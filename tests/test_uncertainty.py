@@ -122,7 +122,7 @@ def test_no_later_row_changes_a_causal_fill(name, cut, seed, is_dated):
         np.array([imputer.transform(wrap(each)), *imputer.transform_interval(wrap(each))])[:, :cut]
         for each in (first, second, first[:cut])
     ]
-    assert_array_equal(results[0], results[1])
+    assert_allclose(results[0], results[1], atol=1e-5)  # float32 products round by batch shape
     assert_allclose(results[0], results[2], atol=1e-3)
 
 
@@ -132,7 +132,7 @@ def test_causal_stations_do_not_look_ahead():
     assert imputer.stations_ is not None
     is_past = frame.index.get_level_values("time") < "2024-01-10"
     changed = frame.mul(np.where(is_past, 1, -9), axis=0)
-    assert_array_equal(imputer.transform(changed)[is_past], imputer.transform(frame)[is_past])
+    assert_allclose(imputer.transform(changed)[is_past], imputer.transform(frame)[is_past], atol=1e-5)
 
 
 @each(["autoregressive", "auto"])

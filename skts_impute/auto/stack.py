@@ -10,7 +10,7 @@ import pandas as pd
 from ..context import Context, Echoes, Relations, Table
 from ..context.local import SHORTEST_SERIES
 from ..experts import Expert
-from ..gaps.hiding import GapShapes
+from ..gaps.hiding import GapShapes, validation_rate
 from ..panel import Cells, Panel
 from ..panel.season import Season
 from ..panel.warp import Warp
@@ -64,9 +64,8 @@ class Stack:
     ) -> tuple[Self, list[HeldOut]]:
         """The stack, and its fills of the held-out cells."""
         stack, shapes = cls(), GapShapes(panel, team.period)
-        n_readings = np.count_nonzero(~panel.missing)
-        is_small = n_readings < FEWEST_FOR_BLENDER
-        rate = float(np.clip(4000 / n_readings, 0.05, 0.12))
+        is_small = np.count_nonzero(~panel.missing) < FEWEST_FOR_BLENDER
+        rate = validation_rate(panel)
         masks = [shapes.hide(rate, rng, variety=0.1) for _ in range(_SMALL_ROUNDS if is_small else 1)]
         truths = [panel.values[Cells.where(mask)] for mask in masks]
         trials, hints = [], None

@@ -12,6 +12,8 @@ from ..panel.warp import Warp
 from ..parameters import check_count
 from .var import VectorAutoregression
 
+_SMALL_CELLS = 20_000
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class AutoregressiveImputer(ClassicalImputer):
@@ -66,9 +68,14 @@ class AutoregressiveImputer(ClassicalImputer):
         self.warp_ = Warp.fit(panel) if self.log else Warp.identity(panel)
         panel = self.warp_.apply(panel)
         self.period_ = resolve_period(self.period, panel)
-        self.season_ = Season.fit(panel, self.period_)
-        rest = panel.with_values(panel.values - self.season_.course(panel))
         n_rounds = None if isinstance(self.max_iter, str) else self.max_iter
+        basis = panel
+        if self.period_ and panel.n_features > 1 and panel.values.size < _SMALL_CELLS:
+            # Profiles of few cycles differ by the gaps in each, and so blur how features relate.
+            first = VectorAutoregression.fit(panel, self.period_, rng, n_rounds)
+            basis = panel.with_values(first.mean(panel, causal=False))
+        self.season_ = Season.fit(basis, self.period_)
+        rest = panel.with_values(panel.values - self.season_.course(panel))
         self.model_ = VectorAutoregression.fit(rest, self.period_, rng, n_rounds, self._track)
         self.n_iter_ = self.model_.n_rounds
 

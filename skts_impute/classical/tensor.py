@@ -122,4 +122,4 @@ class TensorCompletionImputer(LowRankImputer):
             return 0
         size = min(size, n_cells // size)
         wanted = self.truncation if self.truncation >= 1 else np.ceil(self.truncation * size)
-        return int(min(wanted, size - 1))
+        return int(min(wanted, max(size - 1, 1)))

@@ -47,7 +47,7 @@ class Dataset:
             time = find_time_columns(cells.drop(columns=series + wanted))
         else:
             time = [] if options.time == ["none"] else named_columns(cells, "--time", options.time)
-        if pd.to_numeric(cells.columns, errors="coerce").isna().sum() <= 1 and _is_data(cells.columns):
+        if _is_data(cells.columns):
             raise ValueError("The first row holds readings, not names. Add a header row.")
         times = read_times(cells, time, options.dayfirst) if time else None
         candidates = cells[[name for name in wanted or cells if name not in time + series]]
@@ -100,8 +100,10 @@ def named_columns(cells: pd.DataFrame, option: str, given: list[str] | None) -> 
 
 
 def _is_data(header: pd.Index) -> bool:
-    """Numbered columns and station codes are names; a date or a fraction is not."""
-    return bool(header.str.match(r"-?\d+[.,]\d+$|\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d\d").any())
+    """Station codes and wavelengths are names; a leading date, or fractions throughout, are not."""
+    is_number = header.str.match(r"-?\d+([.,]\d+)?( #\d+)?$")
+    starts_with_date = header[:1].str.match(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d\d").any()
+    return bool(starts_with_date or (is_number.all() and header.str.contains("[.,]").any()))
 
 
 def _read_numbers(cells: pd.DataFrame, delimiter: str, options: Namespace) -> dict[str, Numbers]:

@@ -8,6 +8,11 @@ from .neighbours import find_runs, paint_runs
 _SPARSE = 0.6
 
 
+def validation_rate(panel: Panel) -> float:
+    """The share of readings to hold out: enough to calibrate on, and no more."""
+    return float(np.clip(4000 / np.count_nonzero(~panel.missing), 0.05, 0.12))
+
+
 def hide_points(panel: Panel, rate: float, rng: np.random.Generator) -> np.ndarray:
     return (rng.random(panel.values.shape[::-1], dtype=np.float32).T < rate) & ~panel.missing
 

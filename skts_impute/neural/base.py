@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..base import BaseImputer
-from ..gaps.hiding import GapShapes
+from ..gaps.hiding import GapShapes, validation_rate
 from ..panel import Panel
 from ..panel.season import Season, resolve_period
 from ..panel.windows import Windows
@@ -23,7 +23,6 @@ _ROUND_CELLS = 1_000_000
 _BATCH_CELLS = 40_000
 _VALIDATION_CELLS = 700_000
 _PREDICTION_CELLS = 400_000
-VALIDATION_RATE = 0.04
 TRAINING_RATE = 0.12
 
 _NETWORK_PARAMETERS = """\
@@ -94,7 +93,7 @@ class NetworkImputer(Trained, BaseImputer):
         self.period_ = resolve_period(self.period, panel)
         panel = panel.subsample(_TRAINING_CELLS, rng, self.period_ or 1)
         shapes = GapShapes(panel, self.period_)
-        mask = shapes.hide(VALIDATION_RATE, rng, variety=0.1)
+        mask = shapes.hide(validation_rate(panel), rng, variety=0.1)
         visible = panel.hide(mask)
         self._set_up(visible, shapes, rng)
         validation = self._round(visible, mask)

@@ -162,7 +162,7 @@ class _SASAEstimator(Trained, BaseEstimator):
             others = rng.integers(max(len(target), 1), size=n_target)
             return torch.cat([source[rows], target[others]]), labels[rows]
 
-        steps = int(np.clip(len(source) // 30, 2, 50))
+        steps = int(np.clip(len(source) // 4, 2, 50))
         if len(held):
             held = rng.choice(held, min(4 * len(held), 1500), p=odds[held] / odds[held].sum())
         shares = odds[kept] / odds[kept].sum()
