@@ -12,10 +12,16 @@ from benchmarks.tasks import make_imputer
 
 BRIEF = "max_epochs=1, steps_per_epoch=2, hidden_size=8"
 IMPUTERS = [
-    *(f"InterpolationImputer(method={m!r})" for m in ("linear", "pchip", "previous", "seasonal", "mean", "median")),
+    *(
+        f"InterpolationImputer(method={m!r})"
+        for m in ("linear", "pchip", "previous", "seasonal", "mean", "median")
+    ),
     *(f"TensorCompletionImputer(method={m!r})" for m in ("latc", "tnn", "halrtc", "cp")),
     *(f"MatrixFactorizationImputer(method={m!r})" for m in ("trmf", "mf")),
-    *(f"AutoregressiveImputer({each})" for each in ("", "log=True", "causal=True", "calibrate=True")),
+    *(
+        f"AutoregressiveImputer({each})"
+        for each in ("", "log=True", "causal=True", "calibrate=True")
+    ),
     *(f"AutoImputer({each})" for each in ("", "effort='fast'", "causal=True")),
     f"TCBRNNImputer(n_folds=2, {BRIEF})",
     *(f"{name}Imputer({BRIEF})" for name in ("BRITS", "DropoutMultiple", "GAN", "ResidualNet")),
@@ -35,7 +41,9 @@ def awkward_column(rng, n_rows, earlier):
         (rng.random(n_rows) < 0.1).astype(float),
         np.exp(3 * rng.standard_normal(n_rows)),
     ]
-    return shapes[rng.integers(len(shapes))] * rng.choice([1, 1, 1e-12, 1e12]) + rng.choice([0, 0, 0, 1e12])
+    return shapes[rng.integers(len(shapes))] * rng.choice([1, 1, 1e-12, 1e12]) + rng.choice(
+        [0, 0, 0, 1e12]
+    )
 
 
 def awkward_index(rng, n_rows):
@@ -62,7 +70,9 @@ def make_case(seed):
     for _ in range(rng.integers(1, 6)):
         columns.append(awkward_column(rng, n_rows, columns))
     values = np.column_stack(columns).astype(rng.choice(["f8", "f8", "f4"]))
-    values[rng.random(values.shape) < rng.choice([0.02, 0.2, 0.6, 0.99], p=[0.3, 0.4, 0.2, 0.1])] = np.nan
+    values[
+        rng.random(values.shape) < rng.choice([0.02, 0.2, 0.6, 0.99], p=[0.3, 0.4, 0.2, 0.1])
+    ] = np.nan
     values[rng.integers(n_rows) :][: rng.integers(n_rows // 3 + 1)] = np.nan
     return pd.DataFrame(values, index=awkward_index(rng, n_rows))
 
@@ -88,7 +98,9 @@ def check_case(seed):
         given = X[: len(result)]
         assert np.isfinite(result).all(axis=None)
         assert (result.min() >= 0)[~(X < 0).any()].all()
-        pd.testing.assert_frame_equal(result.where(given.notna().to_numpy()), given, check_exact=True)
+        pd.testing.assert_frame_equal(
+            result.where(given.notna().to_numpy()), given, check_exact=True
+        )
     return "filled"
 
 
@@ -100,7 +112,17 @@ if __name__ == "__main__":
             outcomes[check_case(seed)] += 1
         except Exception as error:
             outcomes["failed"] += 1
-            place = [f for f in traceback.extract_tb(error.__traceback__) if "site-packages" not in f.filename][-1]
-            print(seed, IMPUTERS[seed % len(IMPUTERS)], f"{place.name}:{place.lineno}", repr(error)[:120], flush=True)
+            place = [
+                f
+                for f in traceback.extract_tb(error.__traceback__)
+                if "site-packages" not in f.filename
+            ][-1]
+            print(
+                seed,
+                IMPUTERS[seed % len(IMPUTERS)],
+                f"{place.name}:{place.lineno}",
+                repr(error)[:120],
+                flush=True,
+            )
     print(dict(outcomes))
     raise SystemExit(bool(outcomes["failed"]))

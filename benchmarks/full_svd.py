@@ -21,7 +21,9 @@ def truncated_nuclear_norm(tensor, theta):
     spared = np.ceil(theta * np.array(z.shape)).astype(int)
     for _ in range(100 if theta else 200):
         rho *= GROWTH
-        parts = np.stack([shrink_mode(z - duals[k] / rho, k, 1 / 3 / rho, spared[k]) for k in range(3)])
+        parts = np.stack(
+            [shrink_mode(z - duals[k] / rho, k, 1 / 3 / rho, spared[k]) for k in range(3)]
+        )
         z = np.where(missing, (parts + duals / rho).mean(axis=0), z)
         duals += rho * (parts - z)
         estimate, previous = parts.mean(axis=0), last

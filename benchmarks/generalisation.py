@@ -22,11 +22,17 @@ def generated(rng):
         "random walk, one feature": noise[:, :1].cumsum(axis=0),
         "random walk, 100 rows": noise[:100, :2].cumsum(axis=0),
         "very smooth": lfilter([1], np.poly([0.99] * 3), noise, axis=0),
-        "spiky": lfilter([1], [1, -0.6], rng.exponential(size=(4000, 3)) * (rng.random((4000, 1)) < 0.03), axis=0),
+        "spiky": lfilter(
+            [1], [1, -0.6], rng.exponential(size=(4000, 3)) * (rng.random((4000, 1)) < 0.03), axis=0
+        ),
         "steps": np.cumsum(noise * (rng.random((4000, 4)) < 0.01), axis=0),
         "chirp": np.sin(steps**2 / [2e4, 3e4]) + 0.05 * noise[:, :2],
-        "yearly season": pd.DataFrame(yearly + lfilter([1], [1, -0.7], noise[:2200, :2], axis=0), days),
-        "monthly with trend": np.exp(months / 100 + 0.15 * np.sin(months * np.pi / 6) + 0.02 * noise[:144, :1]),
+        "yearly season": pd.DataFrame(
+            yearly + lfilter([1], [1, -0.7], noise[:2200, :2], axis=0), days
+        ),
+        "monthly with trend": np.exp(
+            months / 100 + 0.15 * np.sin(months * np.pi / 6) + 0.02 * noise[:144, :1]
+        ),
     }
 
 
@@ -47,16 +53,22 @@ def real(data):
 def unseen_data(options):
     masks = {
         "points": lambda X: gaps.point_mask(X, 0.2, random_state=options.seed),
-        "blocks": lambda X: gaps.block_mask(X, 0.2, (3, max(np.shape(X)[-2] // 100, 5)), random_state=options.seed),
+        "blocks": lambda X: gaps.block_mask(
+            X, 0.2, (3, max(np.shape(X)[-2] // 100, 5)), random_state=options.seed
+        ),
         "90% missing": lambda X: gaps.point_mask(X, 0.9, random_state=options.seed),
     }
     table = {}
-    for name, truth in (generated(np.random.default_rng(options.seed)) | real(options.data)).items():
+    for name, truth in (
+        generated(np.random.default_rng(options.seed)) | real(options.data)
+    ).items():
         scale = np.nanstd(np.reshape(truth, (-1, np.shape(truth)[-1])), axis=0) + 1e-9
         for kind, simulate in masks.items():
             X = gaps.hide(truth, mask := simulate(truth))
             ours, linear = (
-                np.abs(np.asarray((imputer.fit_transform(X) - truth) / scale))[np.asarray(mask)].mean()
+                np.abs(np.asarray((imputer.fit_transform(X) - truth) / scale))[
+                    np.asarray(mask)
+                ].mean()
                 for imputer in (make_imputer(options.imputer, options.seed), InterpolationImputer())
             )
             table.setdefault(name, {})[kind] = ours / linear
@@ -70,7 +82,10 @@ def new_rows(options):
         everything = make_imputer(options.imputer).fit_transform(task.X)
         apart = np.array(everything)
         apart[split:] = make_imputer(options.imputer).fit(task.X[:split]).transform(task.X[split:])
-        print(f"{task.name}, last fifth: {task.mae(apart):.4f} unseen, {task.mae(everything):.4f} seen", flush=True)
+        print(
+            f"{task.name}, last fifth: {task.mae(apart):.4f} unseen, {task.mae(everything):.4f} seen",
+            flush=True,
+        )
 
 
 def stations(options):

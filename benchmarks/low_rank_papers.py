@@ -3,8 +3,8 @@
 import itertools
 
 import numpy as np
-from benchmarks.options import parse_options
 
+from benchmarks.options import parse_options
 from skts_impute import MatrixFactorizationImputer, TensorCompletionImputer
 from skts_impute.metrics import rmse
 
@@ -74,4 +74,6 @@ if __name__ == "__main__":
         if method in options.methods:
             ours = reproduce(options.data, method, name, mask, settings)
             change = ours / published - 1
-            print(f"{method:7}{name:20}{mask:12}{ours:7.2f}{published:7.2f}{change:+8.1%}", flush=True)
+            print(
+                f"{method:7}{name:20}{mask:12}{ours:7.2f}{published:7.2f}{change:+8.1%}", flush=True
+            )

@@ -15,5 +15,7 @@ def parse_options(description, **defaults):
         elif isinstance(default, list):
             parser.add_argument(flag, nargs="+", default=default, help=f"default: {default}")
         else:
-            parser.add_argument(flag, type=str if default is None else type(default), default=default)
+            parser.add_argument(
+                flag, type=str if default is None else type(default), default=default
+            )
     return parser.parse_args()

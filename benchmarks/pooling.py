@@ -28,12 +28,16 @@ def analyse(X):
     slope = x @ y / (x @ x)
     scores = np.column_stack([x * (y - slope * x) / np.mean(x**2), y])
     # The equal-weighted cosine estimator, whose degrees of freedom are its number of terms.
-    waves = np.sqrt(2 / len(X)) * np.cos(np.pi * np.outer(np.arange(1, N_WAVES + 1), np.arange(len(X)) + 0.5) / len(X))
+    waves = np.sqrt(2 / len(X)) * np.cos(
+        np.pi * np.outer(np.arange(1, N_WAVES + 1), np.arange(len(X)) + 0.5) / len(X)
+    )
     return np.array([slope, X[:, 1].mean()]), ((waves @ scores) ** 2).mean(axis=0) / len(X)
 
 
 def covers(completions):
-    estimates, variances = zip(*map(analyse, completions * (2 if len(completions) == 1 else 1)), strict=True)
+    estimates, variances = zip(
+        *map(analyse, completions * (2 if len(completions) == 1 else 1)), strict=True
+    )
     lower, upper = pool(estimates, variances, df_complete=N_WAVES).interval(0.95)
     return (lower <= TRUTH) & (upper >= TRUTH)
 
@@ -44,7 +48,9 @@ def lag_one(X, mask):
 
 
 def main():
-    options = parse_options(__doc__, imputer="AutoregressiveImputer(calibrate=True)", runs=200, rows=1000)
+    options = parse_options(
+        __doc__, imputer="AutoregressiveImputer(calibrate=True)", runs=200, rows=1000
+    )
     coverage, memory = {"complete data": [], "single fill": [], "10 draws pooled": []}, []
     for seed in range(options.runs):
         truth = simulate(options.rows, np.random.default_rng(seed))
@@ -55,8 +61,16 @@ def main():
         for name, completions in zip(coverage, ([truth], [filled], draws), strict=True):
             coverage[name].append(covers(completions))
         memory.append([lag_one(each, mask) for each in (truth, filled, draws[0])])
-    print(pd.DataFrame({name: np.mean(hits, axis=0) for name, hits in coverage.items()}, ["slope", "mean"]).T)
-    print("lag-1 autocorrelation in gaps: truth {:.3f}, fill {:.3f}, draws {:.3f}".format(*np.mean(memory, axis=0)))
+    print(
+        pd.DataFrame(
+            {name: np.mean(hits, axis=0) for name, hits in coverage.items()}, ["slope", "mean"]
+        ).T
+    )
+    print(
+        "lag-1 autocorrelation in gaps: truth {:.3f}, fill {:.3f}, draws {:.3f}".format(
+            *np.mean(memory, axis=0)
+        )
+    )
 
 
 if __name__ == "__main__":

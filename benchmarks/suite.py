@@ -23,7 +23,9 @@ def published_measures(task, filled):
     pollutants = task.truth.reshape(-1, 6)  # one mean and scale for each, over all stations
     mean, scale = (np.tile(f(pollutants, axis=0), 35) for f in (np.nanmean, np.nanstd))
     scaled = [(np.asarray(each) - mean) / scale for each in (task.truth, filled)]
-    return f"RMSE {metrics.rmse(*scaled, task.scored):.3f} MRE {metrics.mre(*scaled, task.scored):.1%}"
+    return (
+        f"RMSE {metrics.rmse(*scaled, task.scored):.3f} MRE {metrics.mre(*scaled, task.scored):.1%}"
+    )
 
 
 def interval_measures(task, imputer, filled):
@@ -60,7 +62,13 @@ def evaluate(expression, task, options):
 
 def main():
     options = parse_options(
-        __doc__, imputers=["AutoImputer()"], tasks=NAMES, seed=0, peers=None, intervals=False, draws=False
+        __doc__,
+        imputers=["AutoImputer()"],
+        tasks=NAMES,
+        seed=0,
+        peers=None,
+        intervals=False,
+        draws=False,
     )
     tasks = [load_task(options.data, name) for name in options.tasks]
     if options.peers:
@@ -70,9 +78,18 @@ def main():
         table = pd.DataFrame([evaluate(expression, task, options) for task in tasks], options.tasks)
         total = table["seconds"].sum()
         print(f"\n{expression}\n{table.round(4).to_string()}")
-        print(f"ratio {geometric_mean(table['ratio']):.3f}, worst {table['ratio'].max():.3f}, {total:.1f} s", end="")
-        print(f", 1/{sum(saits.values()) / total:.1f} of SAITS's time" if options.peers else "", end="")
-        print(f"; peak memory so far {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB", flush=True)
+        print(
+            f"ratio {geometric_mean(table['ratio']):.3f}, worst {table['ratio'].max():.3f}, {total:.1f} s",
+            end="",
+        )
+        print(
+            f", 1/{sum(saits.values()) / total:.1f} of SAITS's time" if options.peers else "",
+            end="",
+        )
+        print(
+            f"; peak memory so far {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 """The contract that every imputer keeps, so that a method holds only its mathematics."""
 
 import copy
-import textwrap
-import warnings
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar
@@ -14,16 +12,18 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .bounds import Bounds
-from .classical.var import VectorAutoregression
+from .classical.groups import Autoregression
+from .diagnostics import check_readings, warn_if_shuffled
+from .docstrings import expand
 from .gaps.bridging import carry_forward, interpolate
 from .gaps.limit import parse_max_gap, too_long
+from .limits import Limits
 from .panel import Cells, Panel
 from .panel.containers import Keys
 from .panel.grid import longest_jump, make_grid
 from .panel.names import has_text_columns, output_names
 from .panel.reading import Reading, read
 from .panel.scaling import Scaler
-from .panel.timeline import looks_shuffled
 from .parameters import check_choice, check_count, check_number, draw_seed
 from .partitions import empty_output, is_dask, map_with_margins, take_sample
 from .progress import track
@@ -32,26 +32,6 @@ from .uncertainty.calibration import Calibration, HeldOut, error_table
 from .uncertainty.draws import draw_levels, fit_noise
 
 T = TypeVar("T")
-
-_SHARED_PARAMETERS = """\
-missing_values : scalar or list, default=np.nan
-    Markers such as -200, read as missing beside NaN.
-time_column, series_column : column name, default=None
-    The columns that identify a row. They leave the output's columns (for the index, in pandas).
-keep_keys : bool, default=False
-    Keep those columns where they are instead.
-max_gap : int, str or timedelta, default=None
-    A longer gap stays missing, whole. An integer counts missing steps; ``"6h"`` is the time
-    between the readings either side.
-min_value, max_value : number, list or dict, default="auto" and None
-    Bounds on fills, for all features or for each. ``"auto"``: no fill below 0 for a feature
-    with no negative reading in ``fit`` or in the series at hand.
-add_indicator : bool, default=False
-    Append one was-missing column for each feature.
-random_state : int, RandomState, Generator or None, default=None
-    Decides all that is random.
-verbose : bool or "auto", default="auto"
-    ``"auto"`` shows progress on a terminal or in a notebook once work passes two seconds."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -74,14 +54,11 @@ class BaseImputer(TransformerMixin, BaseEstimator):
 
     #: Whether the method does well when row order carries nothing.
     _handles_shuffled_rows: ClassVar[bool] = False
+    _limits: ClassVar[Limits] = Limits(features=5_000, bytes_per_cell=100)
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if cls.__doc__:
-            before = cls.__doc__.partition("{shared parameters}")[0]
-            margin = before[len(before.rstrip(" ")) :]
-            shared = textwrap.indent(_SHARED_PARAMETERS, margin).lstrip()
-            cls.__doc__ = cls.__doc__.replace("{shared parameters}", shared)
+        cls.__doc__ = cls.__doc__ and expand(cls.__doc__)
 
     def _check_parameters(self) -> None:
         """Refuse invalid parameters, before any work."""
@@ -99,7 +76,7 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         """The fills, and the method's own guess at the size of each one's error, if it has one."""
         return self._fill(panel), None
 
-    def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> VectorAutoregression | None:
+    def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> Autoregression | None:
         """The model that shapes draws, unless the method overrides ``_deviations``."""
         return fit_noise(panel, rng)
 
@@ -144,10 +121,12 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         reading = self._read_for_uncertainty(X)
         tail = (1 - coverage) / 2
         lower, upper = self._quantiles(reading, lambda panel, cells: [tail, 1 - tail])
-        return self._wrap(reading.complete(lower), reading), self._wrap(reading.complete(upper), reading)
+        return self._wrap(reading.complete(lower), reading), self._wrap(
+            reading.complete(upper), reading
+        )
 
     def sample(self, X: Any, n_draws: int = 5, random_state: Any = None) -> list[Any]:
-        """Completed copies of X, each a plausible whole: smooth in time, consistent across features.
+        """Completed copies of X, each plausible as a whole, in time and across features.
 
         Each is like the result of ``transform``. Without a ``random_state`` the seed from ``fit``
         is used, so the same call gives the same draws.
@@ -168,7 +147,12 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         """
         trial = Trial(self._read(take_sample(X, self._keys) if is_dask(X) else X).panel)
         baseline = interpolate(trial.visible, self.scaler_.mean)
-        return trial.skill(*(self._bound(fills, trial.visible) for fills in (self._estimate(trial.visible), baseline)))
+        return trial.skill(
+            *(
+                self._bound(fills, trial.visible)
+                for fills in (self._estimate(trial.visible), baseline)
+            )
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the columns that ``transform`` returns."""
@@ -210,20 +194,27 @@ class BaseImputer(TransformerMixin, BaseEstimator):
     def _read(self, X: Any) -> Reading:
         check_is_fitted(self)
         if is_dask(X):
-            raise ValueError("Draws and intervals need data in memory. Call compute() on a part of X.")
-        return read(X, self._keys, estimator=self, schema=self.schema_)
+            raise ValueError(
+                "Draws and intervals need data in memory. Call compute() on a part of X."
+            )
+        reading = read(X, self._keys, estimator=self, schema=self.schema_)
+        self._limits.check(reading.panel, type(self).__name__)
+        return reading
 
     def _learn(self, X: Any) -> Reading:
         self.__dict__.pop("schema_", None)  # so that a fit cut short leaves no half-fitted model
         self._check_parameters()
         reading = read(X, self._keys, self.missing_values, estimator=self)
         panel = reading.panel
+        self._limits.check(panel, type(self).__name__)
         parse_max_gap(self.max_gap, timed=panel.step_seconds is not None)
         self.scaler_ = self._fit_scaler(panel)
         self.bounds_ = Bounds.fit(
             self.min_value, self.max_value, reading.columns, self.scaler_.lowest
         )
-        self._check_readings(reading)
+        check_readings(reading, self.scaler_.unseen)
+        if not self._handles_shuffled_rows and self.time_column is None:
+            warn_if_shuffled(panel)
         self.seed_ = draw_seed(self.random_state)
         self.longest_jump_ = longest_jump(panel)
         rng = np.random.default_rng(self.seed_)
@@ -243,29 +234,6 @@ class BaseImputer(TransformerMixin, BaseEstimator):
 
     def _fit_scaler(self, panel: Panel) -> Scaler:
         return Scaler.fit(panel)
-
-    def _check_readings(self, reading: Reading) -> None:
-        columns, unseen = reading.columns, self.scaler_.unseen
-        names = [columns.names[number] for number in np.unique(columns.owners[unseen])]
-        if unseen.all():
-            raise ValueError(
-                f"X has no reading at all in {names[:20]}, so there is nothing to learn from. "
-                "Check missing_values, or fit on other rows."
-            )
-        if names:
-            warnings.warn(
-                f"The columns {names} have no reading. They will be filled from their own readings "
-                "in transform, or with 0 where they have none.",
-                stacklevel=4,
-            )
-        is_undated = reading.panel.step_seconds is None and self.time_column is None
-        if is_undated and not self._handles_shuffled_rows and looks_shuffled(reading.panel):
-            warnings.warn(
-                "The row order of X carries nothing: neighbouring rows are no more alike than any "
-                "others. If they were shuffled, give them their dates; if they are no series, "
-                "use AutoImputer or AutoregressiveImputer, which then rely on the other features.",
-                stacklevel=4,
-            )
 
     def _prepare(self, panel: Panel) -> tuple[Panel, np.ndarray | None]:
         """The panel standardised and on a grid, and the place of each original row in that."""
@@ -310,7 +278,9 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         fills = fills if self._is_raw else self._restore(fills, places, panel)
         cells = gaps if places is None else Cells(places[gaps.rows], gaps.features)
         centres = (fills[gaps] - scaler.mean[gaps.features]) / scaler.scale[gaps.features]
-        widths = self.calibration_.widths(prepared, cells, centres, None if hints is None else hints[cells])
+        widths = self.calibration_.widths(
+            prepared, cells, centres, None if hints is None else hints[cells]
+        )
         widths *= (scaler.scale * scaler.varies)[gaps.features]
         for level in levels(prepared, cells):
             shifted = fills.astype(float)
@@ -335,7 +305,8 @@ class BaseImputer(TransformerMixin, BaseEstimator):
     def _finish(self, fills: np.ndarray, reading: Reading) -> np.ndarray:
         """Bounded fills in the gaps that are short enough, and the readings everywhere else."""
         panel = reading.panel
-        completed = np.where(panel.missing, self._bound(fills, panel), panel.values)
+        completed = self._bound(fills, panel)
+        np.copyto(completed, panel.values, where=~panel.missing)
         if self.max_gap is not None:
             seconds = reading.timeline.seconds
             completed[too_long(panel, self.max_gap, seconds, self._is_causal)] = np.nan
@@ -344,7 +315,10 @@ class BaseImputer(TransformerMixin, BaseEstimator):
     def _wrap(self, rows: Any, reading: Reading) -> Any:
         if not hasattr(self, "feature_names_in_") and has_text_columns(rows):
             # Fitted without names, so scikit-learn has warned, and expects its own.
-            rows = rows.set_axis(output_names(self, self.schema_, Keys(), None, rows.shape[1] > self.n_features_in_), axis=1)
+            rows = rows.set_axis(
+                output_names(self, self.schema_, Keys(), None, rows.shape[1] > self.n_features_in_),
+                axis=1,
+            )
         chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
         if (chosen or get_config()["transform_output"]) == "default":
             return reading.container.rebuild(rows)

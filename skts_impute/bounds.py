@@ -28,7 +28,7 @@ class Bounds:
         lows = _per_feature("min_value", min_value, columns, default="auto")
         highs = _per_feature("max_value", max_value, columns, default=None)
         is_auto = np.array([isinstance(low, str) and low == "auto" for low in lows])
-        lower = _as_floats("min_value", np.where(is_auto, None, lows), -np.inf, columns)
+        lower = _as_floats("min_value", np.where(is_auto, np.nan, lows), -np.inf, columns)
         upper = _as_floats("max_value", highs, np.inf, columns)
         if (lower > upper).any():
             name = columns.names[columns.owners[np.argmax(lower > upper)]]

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from .base import BaseImputer
 from .classical.interpolation import InterpolationImputer
 from .experts import by_name
-from .panel.containers import Keys, open_container
+from .panel.containers import Keys, open_container, open_mask
 from .panel.reading import Reading, read
 from .parameters import draw_seed
 from .scoring import Trial
@@ -100,13 +100,7 @@ def _first_given(values: list[Any]) -> Any:
 def _panel_mask(mask: Any, reading: Reading) -> np.ndarray | None:
     if mask is None:
         return None
-    flags = np.asarray(open_container(mask).rows, dtype=bool)
-    if flags.shape != reading.rows.shape:
-        raise ValueError(
-            f"The mask has shape {flags.shape}, but the features of X have {reading.rows.shape}. "
-            "Make it from X, for example with skts_impute.gaps.block_mask."
-        )
-    spread = flags[:, reading.columns.owners].astype(float)
+    spread = open_mask(mask, reading.rows)[:, reading.columns.owners].astype(float)
     hidden = (reading.timeline.to_panel(spread).values > 0) & ~reading.panel.missing
     if not hidden.any():
         raise ValueError("The mask hides no reading. Make it true at some observed cells.")

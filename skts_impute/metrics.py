@@ -97,7 +97,9 @@ def nlpd(y: Any, samples: Any, bandwidth: float) -> float:
 
 def _as_array(X: Any) -> np.ndarray:
     rows = open_container(X).rows
-    return rows.to_numpy(float, na_value=np.nan) if hasattr(rows, "iloc") else np.asarray(rows, float)
+    return (
+        rows.to_numpy(float, na_value=np.nan) if hasattr(rows, "iloc") else np.asarray(rows, float)
+    )
 
 
 def _scored(mask: Any, truth: Any, *estimates: Any) -> list[np.ndarray]:

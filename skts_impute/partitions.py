@@ -67,7 +67,9 @@ def empty_output(X: Any, names: np.ndarray, schema: Schema, keys: Keys) -> Any:
     container = Frame(X._meta, keys)
     rows, columns = container.rows, schema.columns
     if list(rows.columns) != list(columns.names):
-        raise ValueError(f"X has the features {list(rows.columns)}, but fit saw {list(columns.names)}.")
+        raise ValueError(
+            f"X has the features {list(rows.columns)}, but fit saw {list(columns.names)}."
+        )
     types = {
         name: kind if kind == "f4" else float
         for number, (name, kind) in enumerate(rows.dtypes.items())
@@ -81,7 +83,9 @@ def empty_output(X: Any, names: np.ndarray, schema: Schema, keys: Keys) -> Any:
 
 def _by_rows(X: Any) -> Any:
     if np.isnan(X.shape).any():
-        raise ValueError("The Dask array's chunk sizes are unknown. Call compute_chunk_sizes first.")
+        raise ValueError(
+            "The Dask array's chunk sizes are unknown. Call compute_chunk_sizes first."
+        )
     return X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
 
 
@@ -111,11 +115,17 @@ class Margins:
         """The rows at one end of each series that the partitions beyond it may need."""
         features = part.drop(columns=self.keys.columns, errors="ignore")
         series = _series_of(part, self.keys)
-        kept = part.groupby(series, sort=False).cumcount(ascending=not last).to_numpy() < self.n_rows
+        kept = (
+            part.groupby(series, sort=False).cumcount(ascending=not last).to_numpy() < self.n_rows
+        )
         for _, column in features.items():
-            rows = np.flatnonzero(column.notna() & ~column.isin(self.markers) if self.markers else column.notna())
+            rows = np.flatnonzero(
+                column.notna() & ~column.isin(self.markers) if self.markers else column.notna()
+            )
             if self.keys.series is not None:
-                ranks = pd.Series(rows).groupby(series[rows], sort=False).cumcount(ascending=not last)
+                ranks = (
+                    pd.Series(rows).groupby(series[rows], sort=False).cumcount(ascending=not last)
+                )
                 kept[rows[ranks.to_numpy() < _NEAREST_READINGS]] = True
             else:
                 kept[rows[-_NEAREST_READINGS:] if last else rows[:_NEAREST_READINGS]] = True
@@ -131,12 +141,16 @@ class Margins:
             return part
         series = _series_of(part, self.keys)
         steps = part.groupby(series, sort=False).cumcount().to_numpy()
-        return part.set_axis(pd.Index(steps + starts.reindex(series, fill_value=0).to_numpy(), name=_STEP))
+        return part.set_axis(
+            pd.Index(steps + starts.reindex(series, fill_value=0).to_numpy(), name=_STEP)
+        )
 
     def ends(self, part: Any, shared: pd.Index) -> list[pd.DataFrame]:
         """The first and the last rows of the series that go on in other partitions."""
         part = self.numbered(part, pd.Series([], dtype=int))
-        part = part[pd.Index(_series_of(part, self.keys)).isin(shared)] if self.keys.series else part
+        part = (
+            part[pd.Index(_series_of(part, self.keys)).isin(shared)] if self.keys.series else part
+        )
         return [self.end(part, last) for last in (False, True)]
 
     def times(self, part: pd.DataFrame) -> pd.Series:
@@ -173,11 +187,15 @@ def map_with_margins(
 
     counts = dask.delayed(_unbox)(each(margins.census))
     shared = dask.delayed(_shared_series)(counts)
-    around = dask.delayed(_surround)(margins, counts, dask.delayed(_unbox)(each(margins.ends, shared)))
+    around = dask.delayed(_surround)(
+        margins, counts, dask.delayed(_unbox)(each(margins.ends, shared))
+    )
     apply = partial(_apply, function, margins, meta)
     if is_array:
         return X.map_blocks(partial(_apply_to_block, apply), around, **shape)
-    result = X.map_partitions(partial(_apply_to_partition, apply), around, meta=meta, enforce_metadata=False)
+    result = X.map_partitions(
+        partial(_apply_to_partition, apply), around, meta=meta, enforce_metadata=False
+    )
     return result if keys.keep or not keys.columns else result.clear_divisions()
 
 
@@ -199,7 +217,9 @@ def _shared_series(counts: list[pd.Series]) -> pd.Index:
 Around = tuple[pd.DataFrame, pd.DataFrame, pd.Series]
 
 
-def _surround(margins: Margins, counts: list[pd.Series], ends: list[list[pd.DataFrame]]) -> list[Around]:
+def _surround(
+    margins: Margins, counts: list[pd.Series], ends: list[list[pd.DataFrame]]
+) -> list[Around]:
     """For each partition: the rows before it, those after it, and its series' first steps."""
     shared = _shared_series(counts)
     so_far, starts = pd.Series(0, index=shared), []
@@ -207,8 +227,13 @@ def _surround(margins: Margins, counts: list[pd.Series], ends: list[list[pd.Data
         starts.append(so_far[so_far.index.isin(count.index)])
         so_far = so_far + count.reindex(shared, fill_value=0)
         if margins.counts_steps:
-            shifts = [starts[-1].reindex(_series_of(end, margins.keys), fill_value=0) for end in pair]
-            pair[:] = [end.set_axis(end.index + by.to_numpy()) for end, by in zip(pair, shifts, strict=True)]
+            shifts = [
+                starts[-1].reindex(_series_of(end, margins.keys), fill_value=0) for end in pair
+            ]
+            pair[:] = [
+                end.set_axis(end.index + by.to_numpy())
+                for end, by in zip(pair, shifts, strict=True)
+            ]
 
     def sweep(order: range, last: bool) -> dict[int, pd.DataFrame]:
         carried, found = ends[0][0].iloc[:0], {}
@@ -224,15 +249,21 @@ def _surround(margins: Margins, counts: list[pd.Series], ends: list[list[pd.Data
     return [(before[number], after[number], starts[number]) for number in forward]
 
 
-def _apply_to_block(apply: Any, block: np.ndarray, around: list[Around], block_id: Any = None) -> Any:
+def _apply_to_block(
+    apply: Any, block: np.ndarray, around: list[Around], block_id: Any = None
+) -> Any:
     return apply(block, around[block_id[0]])
 
 
-def _apply_to_partition(apply: Any, part: Any, around: list[Around], partition_info: Any = None) -> Any:
+def _apply_to_partition(
+    apply: Any, part: Any, around: list[Around], partition_info: Any = None
+) -> Any:
     return apply(part, around[partition_info["number"]])
 
 
-def _apply(function: Callable[[Any], Any], margins: Margins, meta: Any, part: Any, around: Around) -> Any:
+def _apply(
+    function: Callable[[Any], Any], margins: Margins, meta: Any, part: Any, around: Around
+) -> Any:
     if not len(part):
         return meta
     before, after, starts = around
@@ -247,7 +278,9 @@ def _apply(function: Callable[[Any], Any], margins: Margins, meta: Any, part: An
         return result
     if result.index.nlevels == 1:
         return result.set_axis(part.index)
-    return result.set_axis(pd.MultiIndex.from_arrays([result.index.get_level_values(0), part.index]))
+    return result.set_axis(
+        pd.MultiIndex.from_arrays([result.index.get_level_values(0), part.index])
+    )
 
 
 def _check_order(times: pd.Series, name: Hashable) -> None:

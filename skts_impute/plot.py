@@ -6,10 +6,11 @@ Those that take X also take ``missing_values``, ``time_column`` and ``series_col
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from matplotlib.dates import ConciseDateFormatter
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from .gaps import describe
@@ -27,12 +28,16 @@ def gaps(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
     reading, ax = read_with(X, **options), _axes(ax)
     panel = reading.panel
     starts = np.unique(np.linspace(0, panel.n_rows, _MOST_POINTS, endpoint=False).astype(int))
-    counts = np.add.reduceat(panel.missing.T[reading.columns.firsts], starts, axis=1, dtype=np.int32)
+    counts = np.add.reduceat(
+        panel.missing.T[reading.columns.firsts], starts, axis=1, dtype=np.int32
+    )
     shares = counts / np.diff(starts, append=panel.n_rows)
     extent = (-0.5, panel.n_rows - 0.5, len(shares) - 0.5, -0.5)
     # The root keeps a lone gap visible in a bin of many rows.
-    norm = matplotlib.colors.PowerNorm(0.5, 0, 1)
-    image = ax.imshow(shares, aspect="auto", cmap="Oranges", norm=norm, extent=extent, interpolation="nearest")
+    norm = PowerNorm(0.5, 0, 1)
+    image = ax.imshow(
+        shares, aspect="auto", cmap="Oranges", norm=norm, extent=extent, interpolation="nearest"
+    )
     ax.figure.colorbar(image, ax=ax, label="share missing", ticks=[0, 0.1, 0.5, 1], pad=0.01)
     _label_ticks(ax.yaxis, reading.columns.names)
     stamps = reading.timeline.stamps
@@ -40,10 +45,14 @@ def gaps(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
         pattern = "%Y-%m-%d" + "\n%H:%M:%S" * ((stamps[-1] - stamps[0]).days < 10)
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         ax.xaxis.set_major_formatter(
-            FuncFormatter(lambda row, _: f"{stamps[int(np.clip(row, 0, len(stamps) - 1))]:{pattern}}")
+            FuncFormatter(
+                lambda row, _: f"{stamps[int(np.clip(row, 0, len(stamps) - 1))]:{pattern}}"
+            )
         )
     else:
-        ax.set_xlabel("row" if panel.n_series == 1 else f"row, through {panel.n_series:,} series in turn")
+        ax.set_xlabel(
+            "row" if panel.n_series == 1 else f"row, through {panel.n_series:,} series in turn"
+        )
     return ax
 
 
@@ -54,7 +63,9 @@ def gap_lengths(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
     cells, counts = np.bincount(octaves, lengths, minlength=1), np.bincount(octaves, minlength=1)
     names = [f"{2 ** (n - 1) + 1}-{2**n}" if n > 1 else str(2**n) for n in range(len(cells))]
     bars = ax.bar(range(len(cells)), cells, color=_FILL)
-    ax.bar_label(bars, [f"{n:,} gap{'s' * (n != 1)}" if n else "" for n in counts.tolist()], fontsize="small")
+    ax.bar_label(
+        bars, [f"{n:,} gap{'s' * (n != 1)}" if n else "" for n in counts.tolist()], fontsize="small"
+    )
     ax.set_xticks(range(len(cells)), names, rotation=45 if len(cells) > 10 else 0)
     ax.margins(y=0.12)
     ax.set(xlabel="gap length, in rows", ylabel="missing cells")
@@ -113,12 +124,27 @@ def fills(
         _line(ax, x, in_gaps(_aligned(truth, reading, options)), color=_TRUTH, label="truth")
     _line(ax, x, in_gaps(completed), color=_FILL, label="fill")
     dots = "." if len(x) <= 300 else ""
-    _line(ax, x, reading.panel.values[rows, place], color=_INK, label="reading", marker=dots, markersize=3)
+    _line(
+        ax,
+        x,
+        reading.panel.values[rows, place],
+        color=_INK,
+        label="reading",
+        marker=dots,
+        markersize=3,
+    )
     if not label:
-        ax.xaxis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
     ax.set_xlabel(label)
     ax.set_title(_text(names[column]), loc="left")
-    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False, borderaxespad=0, reverse=True)
+    ax.legend(
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=4,
+        frameon=False,
+        borderaxespad=0,
+        reverse=True,
+    )
     return ax
 
 
@@ -138,7 +164,10 @@ def training(estimator: Any, *, ax: Axes | None = None) -> Axes:
     if not hasattr(estimator, "net_"):
         raise ValueError(f"{type(estimator).__name__} has no trained network. Give a fitted one.")
     history, ax = estimator.net_.history, _axes(ax)
-    for key, label, color in (("train_loss", "training loss", _INK), ("valid_loss", "held-out error", _FILL)):
+    for key, label, color in (
+        ("train_loss", "training loss", _INK),
+        ("valid_loss", "held-out error", _FILL),
+    ):
         if key in history[-1]:
             ax.plot(history[:, "epoch"], history[:, key], ".-", color=color, label=label)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -150,9 +179,13 @@ def training(estimator: Any, *, ax: Axes | None = None) -> Axes:
 def structure(estimator: Any, *, ax: Axes | None = None) -> Axes:
     """The associations between variables that a fitted SASA estimator has learned."""
     if not hasattr(estimator, "structure_"):
-        raise ValueError(f"{type(estimator).__name__} has no structure_. Give a fitted SASA estimator.")
+        raise ValueError(
+            f"{type(estimator).__name__} has no structure_. Give a fitted SASA estimator."
+        )
     table, ax = estimator.structure_, _axes(ax, size=(8, 7))
-    ax.figure.colorbar(ax.imshow(table, cmap="Oranges", vmin=0), ax=ax, label="attention", shrink=0.7)
+    ax.figure.colorbar(
+        ax.imshow(table, cmap="Oranges", vmin=0), ax=ax, label="attention", shrink=0.7
+    )
     _label_ticks(ax.yaxis, table.index)
     _label_ticks(ax.xaxis, table.columns, rotation=90)
     ax.set(xlabel="attends to", ylabel="variable")
@@ -205,7 +238,9 @@ def _longest_fill(reading: Reading, completed: np.ndarray, column: int | None) -
     best = np.argmax(lengths * is_filled * (lengths < panel.lengths[panel.series[firsts.rows]]))
     start, margin = firsts.rows[best], max(lengths[best], 60)
     stop = start + min(lengths[best] + margin, panel.remaining[start] + 1)
-    return int(columns[firsts.features[best]]), slice(start - min(margin, panel.position[start]), stop)
+    return int(columns[firsts.features[best]]), slice(
+        start - min(margin, panel.position[start]), stop
+    )
 
 
 def _thin(x: np.ndarray, y: np.ndarray, extreme: np.ufunc) -> tuple[np.ndarray, np.ndarray]:

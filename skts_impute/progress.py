@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 def track(steps: Collection[T], label: str, verbose: bool | str) -> Iterable[T]:
-    """``steps``, with a bar: if ``"auto"``, only on a terminal or notebook and after two seconds."""
+    """``steps``, with a bar: if ``"auto"``, only on a terminal or notebook, after two seconds."""
     is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     if not verbose or (verbose == "auto" and not is_watched):
         return steps

@@ -11,7 +11,9 @@ from skts_impute.context import Table
 
 
 def error_ratio(imputer, truth, X):
-    return gap_error(imputer.fit_transform(X), truth, X) / gap_error(make("linear").fit_transform(X), truth, X)
+    return gap_error(imputer.fit_transform(X), truth, X) / gap_error(
+        make("linear").fit_transform(X), truth, X
+    )
 
 
 def test_the_blend_beats_every_expert_and_reports_it():
@@ -74,7 +76,9 @@ def test_stations_inform_each_other_and_a_new_one_is_still_filled():
     with_new = pd.concat([X, X.loc[["s0"]].rename(index={"s0": "new"})])
     filled = imputer.transform(with_new)
     pd.testing.assert_frame_equal(filled.loc[X.index], imputer.transform(X))
-    pd.testing.assert_frame_equal(filled.loc[["new"]], imputer.transform(with_new.loc[["new"]]), atol=1e-3)
+    pd.testing.assert_frame_equal(
+        filled.loc[["new"]], imputer.transform(with_new.loc[["new"]]), atol=1e-3
+    )
     lower, upper = imputer.transform_interval(X)
     assert 0.8 < ((lower <= truth) & (truth <= upper)).to_numpy()[X.isna()].mean() < 0.97
 
@@ -86,8 +90,14 @@ def test_unrelated_series_are_not_taken_for_stations():
 def test_a_gate_learns_which_candidate_a_sign_points_to_and_how_far_it_errs():
     rng = np.random.default_rng(0)
     candidates, sign = rng.standard_normal((2, 9000), dtype="f4"), rng.integers(2, size=9000)
-    misses = candidates[sign, np.arange(9000)] + np.where(sign, 0.3, 0.03) * rng.standard_normal(9000)
-    table = Table(np.zeros(9000, "f4"), np.ones(9000, "f4"), 0 * sign, candidates, sign[None].astype("f4"))
-    fills, doubts = blender.predict([blender.Gate(32, 1).fit(table, misses.astype("f4"), 800, rng)], table)
+    misses = candidates[sign, np.arange(9000)] + np.where(sign, 0.3, 0.03) * rng.standard_normal(
+        9000
+    )
+    table = Table(
+        np.zeros(9000, "f4"), np.ones(9000, "f4"), 0 * sign, candidates, sign[None].astype("f4")
+    )
+    fills, doubts = blender.predict(
+        [blender.Gate(32, 1).fit(table, misses.astype("f4"), 800, rng)], table
+    )
     assert np.abs(fills - misses)[sign == 0].mean() < 0.05
     assert doubts[sign == 1].mean() > 4 * doubts[sign == 0].mean()

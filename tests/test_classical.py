@@ -32,9 +32,13 @@ def test_pchip_matches_scipy(seed):
     assert_allclose(make("pchip").fit_transform(pd.DataFrame(X, index=times)), expected)
 
 
-@pytest.mark.parametrize(("name", "expected"), [("previous", [4, 5]), ("mean", [4, 4]), ("median", [2, 2])])
+@pytest.mark.parametrize(
+    ("name", "expected"), [("previous", [4, 5]), ("mean", [4, 4]), ("median", [2, 2])]
+)
 def test_statistics_come_from_fit(name, expected):
-    assert make(name).fit(column(1, 2, 9)).transform(column(_, 5, _))[[0, 2], 0].tolist() == expected
+    assert (
+        make(name).fit(column(1, 2, 9)).transform(column(_, 5, _))[[0, 2], 0].tolist() == expected
+    )
 
 
 @each(["seasonal", "autoregressive", "latc", "tnn", "halrtc", "cp", "trmf", "auto"])
@@ -58,7 +62,9 @@ def test_complete_training_data_teaches_useful_fills(name):
     truth = record(900, 5)
     X = punch(truth[600:])
     filled = make(name).fit(truth[:600]).transform(X)
-    assert gap_error(filled, truth[600:], X) < 0.8 * gap_error(make("linear").fit_transform(X), truth[600:], X)
+    assert gap_error(filled, truth[600:], X) < 0.8 * gap_error(
+        make("linear").fit_transform(X), truth[600:], X
+    )
 
 
 @each(["autoregressive", "auto"])
@@ -69,7 +75,9 @@ def test_one_row_is_filled_from_its_other_feature(name):
 @each(["autoregressive", "auto"])
 def test_rows_that_are_no_series_do_as_well_as_iterative_imputation(name):
     rng = np.random.default_rng(0)
-    truth = rng.standard_normal((600, 2)) @ rng.standard_normal((2, 6)) + 0.3 * rng.standard_normal((600, 6))
+    truth = rng.standard_normal((600, 2)) @ rng.standard_normal((2, 6)) + 0.3 * rng.standard_normal(
+        (600, 6)
+    )
     X = punch(truth)
     rival = gap_error(IterativeImputer(max_iter=30, tol=0.01).fit_transform(X), truth, X)
     assert gap_error(make(name).fit_transform(X), truth, X) < 1.03 * rival
@@ -81,12 +89,16 @@ def test_very_smooth_data_beats_straight_lines(name):
     truth = np.sin(steps / [83, 131]) + np.sin(steps / [211, 47])
     X = punch(truth, 0.3)
     X[1000:1030] = _
-    assert gap_error(make(name).fit_transform(X), truth, X) < gap_error(make("linear").fit_transform(X), truth, X)
+    assert gap_error(make(name).fit_transform(X), truth, X) < gap_error(
+        make("linear").fit_transform(X), truth, X
+    )
 
 
 def test_the_smoother_gives_the_gaussian_conditional_mean_and_variance():
     A, noise = np.array([[0.7, 0.2], [-0.1, 0.8]], dtype="f4"), np.array([[1, 0.5], [0.5, 1]])
-    model = VectorAutoregression([Stage({}, np.eye(2)), Stage({1: A}, np.linalg.inv(noise))], np.zeros(2), 0)
+    model = VectorAutoregression(
+        [Stage({}, np.eye(2)), Stage({1: A}, np.linalg.inv(noise))], np.zeros(2), 0
+    )
     X = punch(ar1(15, 2), 0.4).astype("f4")
     whiten = np.eye(30) - np.kron(np.eye(15, k=-1), A)
     weights = np.kron(np.eye(15), np.linalg.inv(noise))
@@ -94,7 +106,9 @@ def test_the_smoother_gives_the_gaussian_conditional_mean_and_variance():
     precision, gaps = whiten.T @ weights @ whiten, np.isnan(X).ravel()
     covariance = np.linalg.inv(precision[gaps][:, gaps])
     expected = -covariance @ precision[gaps][:, ~gaps] @ X.ravel()[~gaps]
-    assert_allclose(model.mean(Panel.from_array(X), causal=False).ravel()[gaps], expected, atol=0.01)
+    assert_allclose(
+        model.mean(Panel.from_array(X), causal=False).ravel()[gaps], expected, atol=0.01
+    )
     copies = Panel.from_array(np.tile(X, (4000, 1, 1)))
     draws = next(model.deviations(copies, False, np.random.default_rng(0))).reshape(4000, 30)
     assert_allclose(np.cov(draws[:, gaps].T), covariance, atol=0.12)
@@ -118,7 +132,9 @@ def low_rank_cube(n_series, seed):
     steps = np.linspace(0, 6, 30)
     factors = np.random.default_rng(seed).standard_normal((n_series, 2))
     loadings = np.random.default_rng(9).standard_normal((10, 2))
-    return np.einsum("nr,tr,dr->ntd", factors, np.column_stack([np.sin(steps), np.cos(steps)]), loadings)
+    return np.einsum(
+        "nr,tr,dr->ntd", factors, np.column_stack([np.sin(steps), np.cos(steps)]), loadings
+    )
 
 
 @each(["halrtc", "tnn", "latc", "cp"])
@@ -127,7 +143,9 @@ def test_a_rank_two_tensor_is_recovered(name, seed):
     imputer = make(name, standardize=False, max_iter=100, alpha=0.01, rank=2)
     imputer.fit(punch(low_rank_cube(20, 0), 0.3))
     truth = low_rank_cube(20, seed)
-    assert np.linalg.norm(imputer.transform(punch(truth, 0.3)) - truth) < 0.01 * np.linalg.norm(truth)
+    assert np.linalg.norm(imputer.transform(punch(truth, 0.3)) - truth) < 0.01 * np.linalg.norm(
+        truth
+    )
 
 
 @each(["mf", "trmf", "cp"])
@@ -143,4 +161,15 @@ def test_dynamics_bridge_an_empty_row_where_mf_cannot(name):
     truth = record(240, 6)
     X = truth.copy()
     X[[63, 141]] = _
-    assert gap_error(make(name).fit_transform(X), truth, X) < 0.3 * gap_error(make("mf").fit_transform(X), truth, X)
+    assert gap_error(make(name).fit_transform(X), truth, X) < 0.3 * gap_error(
+        make("mf").fit_transform(X), truth, X
+    )
+
+
+def test_very_wide_data_is_modelled_in_groups_of_related_features(monkeypatch):
+    monkeypatch.setattr("skts_impute.classical.groups.WIDEST_GROUP", 4)
+    truth = np.tile(ar1(400, 2), 4) + 0.05 * ar1(400, 8, memory=0, seed=1)
+    X, imputer = punch(truth), make("autoregressive", calibrate=True)
+    assert gap_error(imputer.fit_transform(X), truth, X) < 0.1
+    assert sorted(sorted(group) for group in imputer.model_.groups) == [[0, 2, 4, 6], [1, 3, 5, 7]]
+    assert gap_error(imputer.sample(X, 1)[0], truth, X) < 0.2

@@ -8,10 +8,12 @@ import pandas as pd
 import pytest
 from helpers import dated, punch, record
 
-from skts_impute.cli import tables
+from skts_impute.cli.formats import TextTable
 from skts_impute.cli.main import main
 
-CLEAN = "time,a,b,note\n2024-01-12,1.5,10,x\n2024-01-13,,20,y\n2024-01-15,4.5,,z\n2024-01-16,5.5,50,x\n"
+CLEAN = (
+    "time,a,b,note\n2024-01-12,1.5,10,x\n2024-01-13,,20,y\n2024-01-15,4.5,,z\n2024-01-16,5.5,50,x\n"
+)
 FILLED = CLEAN.replace(",,20", ",2.5,20").replace(",,z", ",40,z")
 
 
@@ -55,14 +57,19 @@ DIALECTS = {
     "quotes": lambda text: text.replace(",y", ',"say ""y"",\nplease"').replace("1.5", '"1.5"'),
     "legacy bytes": lambda text: text.replace(",a,", ",°C,").encode("cp1252"),
     "descending": lambda text: "".join(np.array(text.splitlines(True))[[0, 4, 3, 2, 1]]),
-    **{each: redate(each) for each in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%d %b %Y", "%Y-%m-%dT%H:%M+01:00")},
+    **{
+        each: redate(each)
+        for each in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%d %b %Y", "%Y-%m-%dT%H:%M+01:00")
+    },
 }
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_only_the_gaps_change(fill, dialect):
     expected = DIALECTS[dialect](FILLED)
-    assert fill(DIALECTS[dialect](CLEAN)) == (expected if isinstance(expected, bytes) else expected.encode())
+    assert fill(DIALECTS[dialect](CLEAN)) == (
+        expected if isinstance(expected, bytes) else expected.encode()
+    )
 
 
 @pytest.mark.parametrize("blank", ["NA", "n/a", "NaN", "NULL", "-", "#N/A", " "])
@@ -71,20 +78,31 @@ def test_blanks_have_many_spellings(fill, blank):
 
 
 def test_markers_precision_and_empty_columns(fill):
-    text = "a,b,c,d\n1.00,1e-12,,\"1,000.5\"\n-200,ERR,,\n2.00,3e-12,,\"3,000.5\"\n"
+    text = 'a,b,c,d\n1.00,1e-12,,"1,000.5"\n-200,ERR,,\n2.00,3e-12,,"3,000.5"\n'
     assert fill(text, "--missing", "-200", "ERR").splitlines()[2] == b"1.50,2e-12,,2000.5"
 
 
 def test_absent_steps_flags_and_max_gap(fill):
     text = "Date;Time;id;v\n13/01/2024;22.00.00;p;1\n14/01/2024;00.00.00;p;3\n14/01/2024;04.00.00;p;7\n"
-    result = fill(text, "--every", "1h", "--series", "id", "--max-gap", "2h", "--flag").decode().splitlines()
-    assert result[:3] == ["Date;Time;id;v;v_filled", "13/01/2024;22.00.00;p;1;0", "13/01/2024;23.00.00;p;2;1"]
+    result = (
+        fill(text, "--every", "1h", "--series", "id", "--max-gap", "2h", "--flag")
+        .decode()
+        .splitlines()
+    )
+    assert result[:3] == [
+        "Date;Time;id;v;v_filled",
+        "13/01/2024;22.00.00;p;1;0",
+        "13/01/2024;23.00.00;p;2;1",
+    ]
     assert result[4] == "14/01/2024;01.00.00;p;;0"
     assert len(result) == 8
 
 
 def test_the_time_may_be_in_parts(fill):
-    assert fill("year,month,day,v\n2024,1,30,0\n2024,1,31,\n2024,2,9,10\n").splitlines()[2] == b"2024,1,31,1"
+    assert (
+        fill("year,month,day,v\n2024,1,30,0\n2024,1,31,\n2024,2,9,10\n").splitlines()[2]
+        == b"2024,1,31,1"
+    )
 
 
 @pytest.mark.parametrize(
@@ -121,7 +139,7 @@ def test_a_failed_write_leaves_the_old_output(run, tmp_path, monkeypatch):
         path.write_text("half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(tables.TextTable, "write", fail_halfway)
+    monkeypatch.setattr(TextTable, "write", fail_halfway)
     (tmp_path / "in.csv").write_text(CLEAN)
     (tmp_path / "out.csv").write_text("old")
     assert "No space" in run("fill", "in.csv", "-o", "out.csv", status=1).err
@@ -130,7 +148,9 @@ def test_a_failed_write_leaves_the_old_output(run, tmp_path, monkeypatch):
 
 def test_parquet_keeps_its_types_and_index(run):
     frame = dated(np.array([[1.25], [np.nan], [3.75], [5]], dtype="float32"))
-    frame = frame.assign(n=pd.array([1, None, 5, 7], dtype="Int16"), kind=pd.Categorical(list("xxyy")))
+    frame = frame.assign(
+        n=pd.array([1, None, 5, 7], dtype="Int16"), kind=pd.Categorical(list("xxyy"))
+    )
     frame.drop(frame.index[2]).to_parquet("in.parquet")
     run("fill", "in.parquet", "-o", "out.parquet", "--method", "linear", "--every", "1h")
     result = pd.read_parquet("out.parquet")
@@ -142,19 +162,30 @@ def test_parquet_keeps_its_types_and_index(run):
 def test_a_workbook_keeps_its_other_content_and_text_stays_text(run):
     book = openpyxl.Workbook()
     days = [datetime.datetime(2024, 1, day) for day in (1, 2, 4)]
-    for row in (["Title"], ["day", "=level", "note"], [days[0], 1.5, "a"], [days[1], None, "b"], [days[2], 4.5, "c"]):
+    for row in (
+        ["Title"],
+        ["day", "=level", "note"],
+        [days[0], 1.5, "a"],
+        [days[1], None, "b"],
+        [days[2], 4.5, "c"],
+    ):
         book.active.append(row)
     book.active["B2"].data_type = "s"
     book.create_sheet("other")["A1"] = "=1+1"
     book.save("in.xlsx")
     run("fill", "in.xlsx", "-o", "out.xlsx", "--method", "linear", "--flag", "--every", "1D")
     result = openpyxl.load_workbook("out.xlsx")
-    assert list(result.active.values)[3:5] == [(days[1], 2.5, "b", 1), (datetime.datetime(2024, 1, 3), 3.5, None, 1)]
+    assert list(result.active.values)[3:5] == [
+        (days[1], 2.5, "b", 1),
+        (datetime.datetime(2024, 1, 3), 3.5, None, 1),
+    ]
     assert (result.active["D2"].value, result.active["D2"].data_type) == ("=level_filled", "s")
     assert (result.active["A1"].value, result["other"]["A1"].value) == ("Title", "=1+1")
 
 
-@pytest.mark.parametrize(("name", "read"), [("out.xlsx", pd.read_excel), ("out.parquet", pd.read_parquet)])
+@pytest.mark.parametrize(
+    ("name", "read"), [("out.xlsx", pd.read_excel), ("out.parquet", pd.read_parquet)]
+)
 def test_the_output_may_be_of_another_kind(run, tmp_path, name, read):
     (tmp_path / "in.csv").write_text(CLEAN.replace(",y", ",=1+1"))
     run("fill", "in.csv", "-o", name, "--method", "linear")
@@ -199,7 +230,11 @@ def test_the_demo_shows_the_blend_ahead_of_interpolation(run):
 
 
 def test_help_imports_nothing_heavy():
-    result = subprocess.run([sys.executable, "-X", "importtime", "-m", "skts_impute", "fill", "--help"], capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "skts_impute", "fill", "--help"],
+        capture_output=True,
+        text=True,
+    )
     assert "--train-until" in result.stdout
     assert "numpy" not in result.stderr
 
@@ -216,6 +251,8 @@ def test_help_imports_nothing_heavy():
     ],
 )
 def test_published_files(run, shared_data, name, options, n_filled):
-    summary = run("fill", shared_data / "files" / name, "-o", "out.csv", "--method", "linear", *options).err
+    summary = run(
+        "fill", shared_data / "files" / name, "-o", "out.csv", "--method", "linear", *options
+    ).err
     assert f"Filled {n_filled} cells" in summary
     assert "Time: none" not in summary

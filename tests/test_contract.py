@@ -72,7 +72,9 @@ def test_shuffled_dates_get_the_same_fills(name):
 def test_units_do_not_matter(name):
     X = punch(record())
     plain = make(name, min_value=None).fit_transform(X)
-    assert_allclose(make(name, min_value=None).fit_transform(1000 + 10 * X), 1000 + 10 * plain, atol=0.02)
+    assert_allclose(
+        make(name, min_value=None).fit_transform(1000 + 10 * X), 1000 + 10 * plain, atol=0.02
+    )
 
 
 def test_a_series_is_filled_without_regard_to_the_others(name):
@@ -156,13 +158,17 @@ def test_levels_are_filled_with_levels(name):
 def test_intervals_and_draws_keep_the_form_and_the_readings(name):
     X = dated(punch(record()))
     imputer = make(name, calibrate=True).fit(X)
-    filled, (lower, upper), draws = imputer.transform(X), imputer.transform_interval(X), imputer.sample(X, 3)
+    filled, (lower, upper), draws = (
+        imputer.transform(X),
+        imputer.transform_interval(X),
+        imputer.sample(X, 3),
+    )
     assert ((lower <= filled) & (filled <= upper)).all(axis=None)
     assert (lower < upper).equals(X.isna())
     assert len(draws) == 3
     assert gap_error(draws[0], draws[1], X) > 0
-    for each in (lower, upper, *draws):
-        pd.testing.assert_frame_equal(each.where(X.notna()), X)
+    for result in (lower, upper, *draws):
+        pd.testing.assert_frame_equal(result.where(X.notna()), X)
     pd.testing.assert_frame_equal(imputer.sample(X, 3)[1], draws[1])
 
 

@@ -21,7 +21,12 @@ X[700:1900, 0] = X[995:1005] = X[:600, 2] = _
 
 @pytest.fixture(scope="module", autouse=True)
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as connected:
         yield connected
 
@@ -29,7 +34,9 @@ def client():
 def by_pieces(frame, n_pieces):
     """Partitions that each number their rows from 0, as files do."""
     pieces = np.array_split(np.arange(len(frame)), n_pieces)
-    return dd.from_map(lambda rows: frame.iloc[rows].reset_index(drop=True), pieces, meta=frame.iloc[:0])
+    return dd.from_map(
+        lambda rows: frame.iloc[rows].reset_index(drop=True), pieces, meta=frame.iloc[:0]
+    )
 
 
 @each(["linear", "pchip", "previous"])
@@ -52,38 +59,54 @@ def test_rows_are_counted_where_the_index_restarts():
 
 
 @pytest.mark.parametrize("order", [["site", "time"], ["time", "site"]])
-@pytest.mark.parametrize("keys", [{"time_column": "time", "keep_keys": True}, {"time_column": "time"}, {}])
+@pytest.mark.parametrize(
+    "keys", [{"time_column": "time", "keep_keys": True}, {"time_column": "time"}, {}]
+)
 def test_series_may_span_partitions(order, keys):
     frame = long_frame(X.reshape(3, 1000, 3)).reset_index().sort_values(order, ignore_index=True)
     frame = frame if keys else frame.drop(columns="time")
     imputer = make("linear", series_column="site", **keys).fit(frame)
     result = imputer.transform(dd.from_pandas(frame, npartitions=7)).compute()
-    pd.testing.assert_frame_equal(result, imputer.transform(frame), check_dtype=False, check_index_type=False)
+    pd.testing.assert_frame_equal(
+        result, imputer.transform(frame), check_dtype=False, check_index_type=False
+    )
 
 
 def test_a_panel_gets_the_same_values():
     cube = X.reshape(30, 100, 3)
     lazy = da.from_array(cube, chunks=(7, 50, 3))
-    assert_allclose(make("autoregressive").fit_transform(lazy).compute(), make("autoregressive").fit_transform(cube), atol=1e-3)
+    assert_allclose(
+        make("autoregressive").fit_transform(lazy).compute(),
+        make("autoregressive").fit_transform(cube),
+        atol=1e-3,
+    )
 
 
 @each(["autoregressive", "auto"])
 def test_learned_fills_are_as_good_as_in_memory(name):
     imputer = make(name).fit(dd.from_pandas(dated(X), npartitions=8))
     result = imputer.transform(dd.from_pandas(dated(X), npartitions=8)).compute()
-    assert gap_error(result, TRUTH, X) < 1.01 * gap_error(make(name).fit_transform(dated(X)), TRUTH, X)
+    assert gap_error(result, TRUTH, X) < 1.01 * gap_error(
+        make(name).fit_transform(dated(X)), TRUTH, X
+    )
 
 
 def test_transform_is_lazy_and_unsorted_rows_are_refused():
     frame = dated(X).reset_index()
-    lazy = make("linear", time_column="time").fit(frame).transform(by_pieces(frame.sample(frac=1, random_state=0), 4))
+    lazy = (
+        make("linear", time_column="time")
+        .fit(frame)
+        .transform(by_pieces(frame.sample(frac=1, random_state=0), 4))
+    )
     with pytest.raises(ValueError, match="sort_values"):
         lazy.compute()
 
 
 def test_grid_search_on_the_cluster():
     with joblib.parallel_config("dask"):
-        search = GridSearchCV(make("linear"), {"method": ["mean", "seasonal"]}, cv=2, n_jobs=2).fit(punch(TRUTH))
+        search = GridSearchCV(make("linear"), {"method": ["mean", "seasonal"]}, cv=2, n_jobs=2).fit(
+            punch(TRUTH)
+        )
     assert search.best_params_ == {"method": "seasonal"}
 
 

@@ -6,7 +6,13 @@ from helpers import _, ar1, column, dated, long_frame, punch
 from skts_impute import gaps
 
 FULL = ar1(4000, 6)
-MASKS = [gaps.point_mask, gaps.block_mask, gaps.outage_mask, gaps.value_dependent_mask, gaps.copied_mask]
+MASKS = [
+    gaps.point_mask,
+    gaps.block_mask,
+    gaps.outage_mask,
+    gaps.value_dependent_mask,
+    gaps.copied_mask,
+]
 
 
 def test_time_since_a_reading_is_recomputed_backward():
@@ -17,7 +23,9 @@ def test_time_since_a_reading_is_recomputed_backward():
 
 
 def test_time_since_a_reading_ignores_the_cell_itself():
-    assert gaps.time_since_reading(column(1, _, 1))[2] == gaps.time_since_reading(column(1, _, _))[2]
+    assert (
+        gaps.time_since_reading(column(1, _, 1))[2] == gaps.time_since_reading(column(1, _, _))[2]
+    )
 
 
 def test_gaps_end_with_their_series():

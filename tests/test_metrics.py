@@ -35,4 +35,6 @@ def test_crps_of_a_standard_normal():
 
 def test_parzen_with_one_sample_is_gaussian_even_far_away():
     y = np.array([0.3, 1e4])
-    assert metrics.nlpd(y, np.zeros((2, 1)), 0.5) == pytest.approx(-stats.norm.logpdf(y, scale=0.5).mean())
+    assert metrics.nlpd(y, np.zeros((2, 1)), 0.5) == pytest.approx(
+        -stats.norm.logpdf(y, scale=0.5).mean()
+    )

@@ -33,7 +33,9 @@ LONGER = {"max_epochs": 5, "steps_per_epoch": 20, "hidden_size": 16, "window": 1
 
 def batch_of(values, length=12):
     panel = Panel.from_array(values.astype("f4"))
-    return Round(panel, panel.missing, guide=interpolate(panel)).batch(Windows.covering(panel, length, length))
+    return Round(panel, panel.missing, guide=interpolate(panel)).batch(
+        Windows.covering(panel, length, length)
+    )
 
 
 def trained(name):
@@ -46,7 +48,9 @@ def influence(function, batch, cell):
     for step, feature in np.ndindex(changes.shape):
         values = batch.values.clone()
         values[step, cell[1], feature] += 1
-        changes[step, feature] = (function(replace(batch, values=values)) - function(batch))[cell].detach()
+        changes[step, feature] = (function(replace(batch, values=values)) - function(batch))[
+            cell
+        ].detach()
     return changes
 
 
@@ -63,7 +67,10 @@ def test_a_copy_of_white_noise_is_filled_from_its_twin(name):
     truth = ar1(600, memory=0) * [1, 1]
     gappy = truth.copy()
     gappy[::7, 1] = np.nan
-    assert gap_error(make(name, **LONGER | {"max_epochs": 10}).fit_transform(gappy), truth, gappy) < 0.25
+    assert (
+        gap_error(make(name, **LONGER | {"max_epochs": 10}).fit_transform(gappy), truth, gappy)
+        < 0.25
+    )
 
 
 @each(NEURAL)
@@ -81,7 +88,9 @@ def test_a_folds_completion_does_not_know_the_fold():
     first = next(imputer._rounds(panel, np.random.default_rng(0)))[0]
     changed = panel.with_values(np.where(first.wanted, np.float32(99), panel.values))
     assert first.wanted.any()
-    assert_array_equal(next(imputer._rounds(changed, np.random.default_rng(0)))[0].guide, first.guide)
+    assert_array_equal(
+        next(imputer._rounds(changed, np.random.default_rng(0)))[0].guide, first.guide
+    )
 
 
 def test_backward_gaps_are_recomputed():
@@ -102,7 +111,9 @@ def test_brits_never_reads_the_cell_or_the_future():
     rits = trained("brits_published").rits
 
     def ahead(batch):
-        return rits(*map(batch.ways.split, (batch.values, batch.observed)), batch.gaps_both_ways).combined[0]
+        return rits(
+            *map(batch.ways.split, (batch.values, batch.observed)), batch.gaps_both_ways
+        ).combined[0]
 
     pull = influence(ahead, batch_of(record(12)), (5, 0, 1))
     assert pull[5, 1] == 0
@@ -120,19 +131,29 @@ def test_mrnn_never_reads_the_cell_and_its_streams_keep_apart():
     assert not within[:, [0, 2]].any()
     assert within[[4, 6], 1].all()
     swapped = batch_of(np.roll(record(24), 12, axis=0).reshape(2, 12, 3))
-    assert_allclose(network(swapped).flip(1).detach(), network(batch_of(record(24).reshape(2, 12, 3))).detach(), atol=1e-6)
+    assert_allclose(
+        network(swapped).flip(1).detach(),
+        network(batch_of(record(24).reshape(2, 12, 3))).detach(),
+        atol=1e-6,
+    )
 
 
 def test_the_handwritten_gradients_are_right():
     torch.manual_seed(0)
-    z, weight, readout = (torch.randn(shape, dtype=float) for shape in ((2, 5, 3, 4), (2, 7, 3), (2, 3)))
-    assert torch.autograd.gradcheck(_Scan.apply, (z, weight.requires_grad_(), readout.requires_grad_()))
+    z, weight, readout = (
+        torch.randn(shape, dtype=float) for shape in ((2, 5, 3, 4), (2, 7, 3), (2, 3))
+    )
+    assert torch.autograd.gradcheck(
+        _Scan.apply, (z, weight.requires_grad_(), readout.requires_grad_())
+    )
     cell, x = GRUICell(2, 3, rng=0), torch.rand(4, 5, 2)
     state = None
     for row in x:
         state = cell(row, row, state)
     stepwise = torch.autograd.grad(state.sum(), list(cell.parameters()))
-    torch.testing.assert_close(torch.autograd.grad(cell.scan(x, x)[-1].sum(), list(cell.parameters())), stepwise)
+    torch.testing.assert_close(
+        torch.autograd.grad(cell.scan(x, x)[-1].sum(), list(cell.parameters())), stepwise
+    )
 
 
 def test_dropout_draws_are_identical_at_rate_zero():
@@ -176,7 +197,9 @@ def test_any_imputer_completes(completer):
 def test_the_default_completer_is_searchable():
     grid = {"completer__method": ["cp", "tnn"], "hidden_size": [4]}
     search = GridSearchCV(make("tcbrnn"), grid, cv=2, error_score="raise").fit(punch(record(200)))
-    assert search.best_estimator_.completer_.imputer.method == search.best_params_["completer__method"]
+    assert (
+        search.best_estimator_.completer_.imputer.method == search.best_params_["completer__method"]
+    )
     assert len(set(search.cv_results_["mean_test_score"])) == 2
 
 
@@ -195,7 +218,10 @@ def test_a_critic_step_raises_real_scores_over_fake_ones():
     fake = 0 * batch.values + 1
 
     def margin():
-        return (critic(batch.values, batch.since, batch.real, None) - critic(fake, batch.since, batch.real, None)).mean()
+        return (
+            critic(batch.values, batch.since, batch.real, None)
+            - critic(fake, batch.since, batch.real, None)
+        ).mean()
 
     before, (loss, parameters) = margin(), critic.move(batch.values, fake, batch.since, batch)
     loss.backward()
@@ -216,7 +242,9 @@ def test_the_second_stage_fits_the_readings_and_changes_no_weight():
 @each(NEURAL)
 def test_padding_changes_nothing(name):
     imputer = make(name).fit(X)
-    assert_allclose(imputer.transform([X[:7], X[10:40]])[0], imputer.transform([X[:7]])[0], atol=1e-4)
+    assert_allclose(
+        imputer.transform([X[:7], X[10:40]])[0], imputer.transform([X[:7]])[0], atol=1e-4
+    )
 
 
 def test_no_jump_at_a_seam():

@@ -74,7 +74,10 @@ def test_indicators_and_their_names():
 
 def test_keys_move_to_the_index_unless_kept():
     X = long_frame(punch(record(40).reshape(2, 20, 3)))
-    table, keys = X.reset_index()[["a", "time", "b", "site", "c"]], {"time_column": "time", "series_column": "site"}
+    table, keys = (
+        X.reset_index()[["a", "time", "b", "site", "c"]],
+        {"time_column": "time", "series_column": "site"},
+    )
     pd.testing.assert_frame_equal(fill(table, **keys), fill(X))
     imputer = InterpolationImputer(keep_keys=True, **keys)
     pd.testing.assert_frame_equal(imputer.fit_transform(table), fill(X).reset_index()[list(table)])
@@ -104,7 +107,14 @@ def test_column_types():
     filled = fill(X)
     assert filled.iloc[1].tolist() == [1.5, 2, 1.5, 1.5, True, "x"]
     assert filled["whole"][0] == 2**62 + 1
-    assert list(map(str, filled.dtypes)) == ["float64", "int64", "float32", "float64", "object", "category"]
+    assert list(map(str, filled.dtypes)) == [
+        "float64",
+        "int64",
+        "float32",
+        "float64",
+        "object",
+        "category",
+    ]
 
 
 def test_polars_types():
@@ -119,7 +129,9 @@ def test_polars_types():
 
 def test_masked_arrays_and_several_markers():
     assert fill(np.ma.masked_equal(column(1, 9, 3), 9))[1] == 2
-    assert_array_equal(fill(column(1, np.inf, -9, 4), missing_values=[np.inf, -9]), column(1, 2, 3, 4))
+    assert_array_equal(
+        fill(column(1, np.inf, -9, 4), missing_values=[np.inf, -9]), column(1, 2, 3, 4)
+    )
     assert fill(column(1, -999.9, 3).astype("float32"), missing_values=-999.9)[1] == 2
 
 
@@ -193,3 +205,21 @@ def test_work_without_a_network_is_silent_and_leaves_torch_out():
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+
+
+def test_too_many_features_are_refused_before_any_work():
+    with pytest.raises(ValueError, match=r"at most 5,000.*transpose"):
+        AutoregressiveImputer().fit(np.ones((3, 6000)))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
+def test_data_that_will_not_fit_in_memory_is_refused():
+    code = (
+        "import resource, numpy as np, psutil, skts_impute as si\n"
+        "X, imputer = np.ones((2_000_000, 10), 'f4'), si.AutoImputer()\n"
+        "cap = psutil.Process().memory_info().vms + 10**9\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (cap, cap))\n"
+        "imputer.fit(X)"
+    )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "ValueError: AutoImputer needs about 3.2 GB" in result.stderr

@@ -69,16 +69,25 @@ def test_a_panel_reaches_a_forest_under_grid_search(as_list):
 def test_a_dated_frame_reaches_a_forest_row_by_row():
     truth = record(400)
     X = dated(punch(truth)).reset_index()
-    pipeline = make_pipeline(make("latc", time_column="time"), RandomForestRegressor(20, random_state=0))
+    pipeline = make_pipeline(
+        make("latc", time_column="time"), RandomForestRegressor(20, random_state=0)
+    )
     folds = KFold(3, shuffle=True, random_state=0)
     assert cross_val_score(pipeline, X, truth.sum(axis=1), cv=folds).min() > 0.9
 
 
 def test_a_bare_imputer_is_tuned_without_labels():
     grid = {"method": ["mean", "seasonal", "previous"]}
-    search = GridSearchCV(make("linear"), grid, cv=3, error_score="raise").fit(dated(punch(record(600))))
+    search = GridSearchCV(make("linear"), grid, cv=3, error_score="raise").fit(
+        dated(punch(record(600)))
+    )
     assert search.best_params_ == {"method": "seasonal"}
-    assert GridSearchCV(make("latc"), {"truncation": [0.1, 0.2]}, cv=2).fit(punch(record(600))).best_score_ > 0
+    assert (
+        GridSearchCV(make("latc"), {"truncation": [0.1, 0.2]}, cv=2)
+        .fit(punch(record(600)))
+        .best_score_
+        > 0
+    )
 
 
 def test_summaries_match_pandas_and_are_indexed_by_series():
@@ -89,7 +98,10 @@ def test_summaries_match_pandas_and_are_indexed_by_series():
         expected = X.groupby("site").agg(statistic).add_suffix(f"_{statistic}").astype(float)
         pd.testing.assert_frame_equal(table[list(expected)], expected)
     readings = X.loc["s0", "a"].reset_index(drop=True).dropna()
-    assert_allclose(table.loc["s0", ["a_slope", "a_std"]], [np.polyfit(readings.index, readings, 1)[0], readings.std(ddof=0)])
+    assert_allclose(
+        table.loc["s0", ["a_slope", "a_std"]],
+        [np.polyfit(readings.index, readings, 1)[0], readings.std(ddof=0)],
+    )
 
 
 def test_flatten_pads_and_never_cuts():
@@ -105,7 +117,9 @@ def test_compare_ranks_on_cells_that_no_imputer_saw():
     X = dated(punch(record(400))).fillna(-200).reset_index()
     memoriser = KNNImputer(n_neighbors=1)
     ours = make("autoregressive", time_column="time", missing_values=-200, max_gap=0)
-    table = si.compare({"mean": make("mean"), "ar": ours, "knn": memoriser, "line": make("linear")}, X)
+    table = si.compare(
+        {"mean": make("mean"), "ar": ours, "knn": memoriser, "line": make("linear")}, X
+    )
     assert (table.index[0], table.index[-1]) == ("ar", "mean")
     assert table.loc["line", "skill"] == 0
     assert table.loc["knn", "mae"] > 0.05

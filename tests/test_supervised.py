@@ -38,7 +38,9 @@ def test_cgan_draws_both_modes():
 
 def test_cgan_learns_spread_in_raw_units_for_several_outputs():
     X, y = make_conditional("heteroscedastic", 600, random_state=0)
-    model = CGANRegressor(max_epochs=8, random_state=0).fit(1000 + 50 * X, np.column_stack([y, 300 - 20 * y]))
+    model = CGANRegressor(max_epochs=8, random_state=0).fit(
+        1000 + 50 * X, np.column_stack([y, 300 - 20 * y])
+    )
     probes = [[1000], [1100]]
     draws, quantiles = model.sample_y(probes, 500), model.predict_quantiles(probes, [0.1, 0.9])
     assert (draws.shape, quantiles.shape) == ((2, 2, 500), (2, 2, 2))
@@ -50,12 +52,16 @@ def test_cgan_learns_spread_in_raw_units_for_several_outputs():
 def test_sparsemax():
     scores = torch.tensor([1, 0.5, -1.0])
     assert sparsemax(scores + 7).tolist() == [0.75, 0.25, 0]
-    assert torch.autograd.gradcheck(sparsemax, torch.tensor([[0.3, 0.1, -2, 0.45]], dtype=float, requires_grad=True))
+    assert torch.autograd.gradcheck(
+        sparsemax, torch.tensor([[0.3, 0.1, -2, 0.45]], dtype=float, requires_grad=True)
+    )
 
 
 def network():
     rng = np.random.default_rng(0)
-    return SASA(SegmentLSTMs(4, 5, [2, 6, 12], rng), 2, torch.nn.functional.cross_entropy, (1, 1), 0, rng)
+    return SASA(
+        SegmentLSTMs(4, 5, [2, 6, 12], rng), 2, torch.nn.functional.cross_entropy, (1, 1), 0, rng
+    )
 
 
 def test_attention_sums_to_one_and_skips_the_variable_itself():
@@ -92,12 +98,19 @@ def test_sasa_learns_and_tells_its_structure():
     assert model.score(CUBE[200:], LABELS[200:]) > 0.9
     assert_allclose(model.structure_.sum(axis=1), 1)
     y = 100 + 10 * CUBE[:, -1, 0]
-    assert SASARegressor(**BRIEF | {"max_epochs": 6}).fit(CUBE[:200], y[:200]).score(CUBE[200:], y[200:]) > 0.8
+    assert (
+        SASARegressor(**BRIEF | {"max_epochs": 6})
+        .fit(CUBE[:200], y[:200])
+        .score(CUBE[200:], y[200:])
+        > 0.8
+    )
 
 
 def test_alignment_brings_the_domains_structures_together():
     def distance(weight):
-        model = SASAClassifier(alpha_weight=weight, beta_weight=weight, validation_fraction=0, **BRIEF)
+        model = SASAClassifier(
+            alpha_weight=weight, beta_weight=weight, validation_fraction=0, **BRIEF
+        )
         model.fit(CUBE, LABELS, X_target=CUBE + 1.5)
         x = model._windows(model._read(np.concatenate([CUBE, CUBE + 1.5]), "X").panel)
         return discrepancy(model.net_.module_.attend(x.double())[2], len(CUBE))
@@ -111,7 +124,9 @@ def test_the_target_is_imputed_on_its_way_through_a_pipeline():
     with sklearn.config_context(enable_metadata_routing=True):
         with pytest.raises(ValueError, match="transform_input"):
             Pipeline(steps).fit(source, LABELS[:200], X_target=target)
-        pipeline = Pipeline(steps, transform_input=["X_target"]).fit(source, LABELS[:200], X_target=target)
+        pipeline = Pipeline(steps, transform_input=["X_target"]).fit(
+            source, LABELS[:200], X_target=target
+        )
     source, filled = map(pipeline[0].transform, (source, target))
     by_hand = SASAClassifier(**BRIEF).fit(source, LABELS[:200], X_target=filled)
     assert_array_equal(pipeline.predict_proba(target), by_hand.predict_proba(filled))

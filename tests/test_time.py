@@ -19,7 +19,9 @@ DAYS = pd.to_datetime(["2024-01-01", "2024-01-02", "2024-01-11"])
 
 
 def fill(index, values):
-    return InterpolationImputer().fit_transform(pd.DataFrame({"a": values}, index=index))["a"].tolist()
+    return (
+        InterpolationImputer().fit_transform(pd.DataFrame({"a": values}, index=index))["a"].tolist()
+    )
 
 
 @pytest.mark.parametrize(
@@ -125,7 +127,9 @@ def test_noise_has_no_period(memory):
 
 cells = st.one_of(st.just(np.nan), st.floats(-1e6, 1e6, width=32))
 panels = st.lists(
-    npst.arrays(float, st.tuples(st.integers(1, 6), st.just(2)), elements=cells), min_size=1, max_size=4
+    npst.arrays(float, st.tuples(st.integers(1, 6), st.just(2)), elements=cells),
+    min_size=1,
+    max_size=4,
 )
 
 
@@ -143,16 +147,24 @@ def test_lists_round_trip(series):
         pd.testing.assert_frame_equal(returned, original)
 
 
-@given(npst.arrays(st.sampled_from(["f4", "f8"]), npst.array_shapes(min_dims=2, max_dims=3), elements=cells))
+@given(
+    npst.arrays(
+        st.sampled_from(["f4", "f8"]), npst.array_shapes(min_dims=2, max_dims=3), elements=cells
+    )
+)
 def test_arrays_round_trip(X):
     assert_array_equal(round_trip(X)[0], X, strict=True)
 
 
 @given(panels, st.integers(0, 100))
 def test_shuffled_long_frames_round_trip(series, seed):
-    X = pd.concat(dict(enumerate(map(dated, series))), names=["id"]).sample(frac=1, random_state=seed)
+    X = pd.concat(dict(enumerate(map(dated, series))), names=["id"]).sample(
+        frac=1, random_state=seed
+    )
     returned, panel = round_trip(X)
     pd.testing.assert_frame_equal(returned, X)
     assert_array_equal(panel.values, np.concatenate([series[name] for name in panel.names]))
     table = pl.from_pandas(X.reset_index())
-    assert round_trip(table, time_column="time", series_column="id")[0].equals(table.drop("id", "time"))
+    assert round_trip(table, time_column="time", series_column="id")[0].equals(
+        table.drop("id", "time")
+    )

@@ -49,7 +49,10 @@ def score_process(train, test):
 
 
 def synthetic(kind, size, seed):
-    return [make_conditional(kind, n, random_state=10 * seed + k) for k, n in enumerate((size, 1000, 2000))]
+    return [
+        make_conditional(kind, n, random_state=10 * seed + k)
+        for k, n in enumerate((size, 1000, 2000))
+    ]
 
 
 def diabetes(seed):

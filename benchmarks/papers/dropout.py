@@ -24,7 +24,9 @@ def trial(imputer, truth, rate, seed):
 
 
 def imputers(options, seed):
-    trees = RandomForestRegressor(2 if options.quick else 20, max_features=0.5, min_samples_leaf=2, random_state=seed)
+    trees = RandomForestRegressor(
+        2 if options.quick else 20, max_features=0.5, min_samples_leaf=2, random_state=seed
+    )
     return {
         "mean": si.InterpolationImputer(method="mean"),
         "linear": si.InterpolationImputer(),
@@ -39,7 +41,9 @@ def main():
     for name, source in {"ETTh1": "suite/ett_point", "boiler": "papers/sasa_boiler1"}.items():
         X = load(options, source, (1, 200, 3))[0]
         X = X.reshape(-1, X.shape[-1])[:N_ROWS]
-        records[name] = minmax_scale(X[:, X.std(axis=0) > 0.01])  # the paper scales each stream to 0..1
+        records[name] = minmax_scale(
+            X[:, X.std(axis=0) > 0.01]
+        )  # the paper scales each stream to 0..1
     jobs = {
         (name, f"{rate:.0%}", method, seed): (trial, imputer, truth, rate, seed)
         for name, truth in records.items()

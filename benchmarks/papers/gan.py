@@ -36,7 +36,9 @@ def recurrent_auc(decays, X, y, seed, options):
     inputs = np.concatenate([np.nan_to_num(X), gaps.time_since_reading(X)], axis=-1)
     build = staticmethod(lambda n, k, criterion, rng: GRUIClassifier(n, k, criterion, decays, rng))
     kind, split = type("Recurrent", (si.SASAClassifier,), {"_build": build}), len(X) * 3 // 4
-    model = kind(segments=[X.shape[1]], random_state=seed, **options.brief).fit(inputs[:split], y[:split])
+    model = kind(segments=[X.shape[1]], random_state=seed, **options.brief).fit(
+        inputs[:split], y[:split]
+    )
     return {"mortality AUC": roc_auc_score(y[split:], model.predict_proba(inputs[split:])[:, 1])}
 
 
@@ -53,7 +55,10 @@ def main():
     }
     jobs = {("imputer", name, 0): (on_icu, imputer, X, y) for name, imputer in imputers.items()}
     for name, decays in {"GRUI": 1.0, "GRU": 0.0}.items():
-        jobs |= {("classifier", name, seed): (recurrent_auc, decays, X, y, seed, options) for seed in range(options.seeds)}
+        jobs |= {
+            ("classifier", name, seed): (recurrent_auc, decays, X, y, seed, options)
+            for seed in range(options.seeds)
+        }
     show("icu", run_all(jobs, options).groupby(level=[0, 1], sort=False).mean())
 
 

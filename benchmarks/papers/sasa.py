@@ -52,7 +52,9 @@ def contest(source, target, seed, options, classify, variants):
     shared = options.brief | {"random_state": seed}
     models = {name: kind(**VARIANTS[name], **shared) for name in variants}
     models["source-only LSTM"] = with_plain_lstm(kind)(**shared)
-    models["random forest"] = forest(5 if options.quick else 100, min_samples_leaf=3, max_features="sqrt", random_state=seed)
+    models["random forest"] = forest(
+        5 if options.quick else 100, min_samples_leaf=3, max_features="sqrt", random_state=seed
+    )
     for name, model in models.items():
         start, test = time.perf_counter(), X_test
         if name == "random forest":
@@ -101,13 +103,18 @@ def run(title, domains, seeds, options, classify, variants=VARIANTS):
         {"pair": f"{a}>{b}", "seed": seed, "model": name, "score": score, "seconds": seconds}
         for a, b in itertools.permutations(domains, 2)
         for seed in range(1 if options.quick else seeds)
-        for name, score, seconds in contest(domains[a], halves(*domains[b]), seed, options, classify, variants)
+        for name, score, seconds in contest(
+            domains[a], halves(*domains[b]), seed, options, classify, variants
+        )
     ]
     results = pd.DataFrame(rows)
     table = results.pivot_table("score", "model", "pair", sort=False)
     by_seed = results.pivot_table("score", "model", "seed", sort=False)
     seconds = results.groupby("model")["seconds"].max()
-    show(title, table.assign(mean=by_seed.mean(axis=1), sd_of_seeds=by_seed.std(axis=1), seconds=seconds))
+    show(
+        title,
+        table.assign(mean=by_seed.mean(axis=1), sd_of_seeds=by_seed.std(axis=1), seconds=seconds),
+    )
 
 
 def main():
@@ -118,7 +125,14 @@ def main():
     if "air" in options.parts:
         run("PM2.5, RMSE", cities(options), 1, options, False, ends)
     if "icu" in options.parts:
-        run("Mortality across age groups, AUC", age_groups(options), options.seeds, options, True, ends)
+        run(
+            "Mortality across age groups, AUC",
+            age_groups(options),
+            options.seeds,
+            options,
+            True,
+            ends,
+        )
 
 
 if __name__ == "__main__":

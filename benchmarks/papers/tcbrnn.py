@@ -1,15 +1,13 @@
 """TCBRNN's experiments: its Table 1, the tasks after imputation, and its three sweeps."""
 
 import numpy as np
-import pandas as pd
-import torch
+from sklearn.metrics import roc_auc_score
 
 import skts_impute as si
 from benchmarks.downstream import forest
 from benchmarks.papers.data import load, paper_options, run_all, show, standardize
 from benchmarks.papers.sasa import with_plain_lstm
 from skts_impute import gaps, metrics
-from sklearn.metrics import roc_auc_score
 
 TRAINING_HOURS = 360
 
@@ -24,7 +22,9 @@ def imputers(options, **changes):
         "TRMF": si.MatrixFactorizationImputer(),
         "LATC": si.TensorCompletionImputer(),
         "BRITS": si.BRITSImputer(**network),
-        "TCBRNN, published": si.TCBRNNImputer(form="published", max_epochs=10).set_params(**network),
+        "TCBRNN, published": si.TCBRNNImputer(form="published", max_epochs=10).set_params(
+            **network
+        ),
         "TCBRNN": si.TCBRNNImputer(**network),
     }
 
@@ -32,7 +32,10 @@ def imputers(options, **changes):
 def impute(imputer, truth, rate=0.1):
     mask = gaps.point_mask(truth, rate, random_state=0)
     filled = imputer.set_params(random_state=0).fit_transform(gaps.hide(truth, mask))
-    errors = {"RMSE": metrics.rmse(truth, filled, mask), "MRE %": 100 * metrics.mre(truth, filled, mask)}
+    errors = {
+        "RMSE": metrics.rmse(truth, filled, mask),
+        "MRE %": 100 * metrics.mre(truth, filled, mask),
+    }
     return filled, errors
 
 
@@ -46,7 +49,9 @@ def on_air(imputer, air, n_hours, options, forecast=True):
     windows = si.sliding_windows(filled, 13)
     model = with_plain_lstm(si.SASARegressor)(segments=[12], random_state=0, **options.brief)
     model.fit(windows[:, :-1], windows[:, -1, 0])
-    inputs = si.InterpolationImputer(method="previous").fit_transform(np.hstack([filled[:, -12:], air[:, -24:]]))
+    inputs = si.InterpolationImputer(method="previous").fit_transform(
+        np.hstack([filled[:, -12:], air[:, -24:]])
+    )
     truth = air[:, -24:, 0].ravel()
     predicted = model.predict(si.sliding_windows(inputs, 13)[:, :-1])
     return errors | {"forecast RMSE": metrics.rmse(truth[:, None], predicted[:, None])}
@@ -67,7 +72,10 @@ def main():
     options = paper_options(__doc__, parts=["table", "sweeps"])
     air = standardize(load(options, "papers/beijing35", (3, 72, 2))[0])
     icu, deaths = load(options, "suite/icu", (40, 8, 3))
-    icu, watch = standardize(icu), standardize(load(options, "papers/watch_exercises", (12, 20, 2))[0][::3])
+    icu, watch = (
+        standardize(icu),
+        standardize(load(options, "papers/watch_exercises", (12, 20, 2))[0][::3]),
+    )
     if "table" in options.parts:
         tasks = {
             "icu": (on_icu, icu, deaths),
@@ -90,9 +98,23 @@ def main():
         }
         for size in (24, 48, 128):
             imputer = imputers(options, hidden_size=size)["TCBRNN"]
-            jobs[f"air, hidden size {size}", "TCBRNN"] = (on_air, imputer, air, TRAINING_HOURS, options, False)
+            jobs[f"air, hidden size {size}", "TCBRNN"] = (
+                on_air,
+                imputer,
+                air,
+                TRAINING_HOURS,
+                options,
+                False,
+            )
         for hours in (120, 240):
-            jobs[f"air, last {hours} hours", "TCBRNN"] = (on_air, imputers(options)["TCBRNN"], air, hours, options, False)
+            jobs[f"air, last {hours} hours", "TCBRNN"] = (
+                on_air,
+                imputers(options)["TCBRNN"],
+                air,
+                hours,
+                options,
+                False,
+            )
         show("Sweeps, RMSE", run_all(jobs, options)["RMSE"].unstack())
 
 

@@ -15,8 +15,15 @@ def run_peer(python, script, array, *arguments):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "input.npy"
         np.save(path, array)
-        command = [os.path.abspath(python), Path(__file__).with_name(script), path, *map(str, arguments)]
-        result = subprocess.run(command, capture_output=True, text=True, cwd=folder, env=environment)
+        command = [
+            os.path.abspath(python),
+            Path(__file__).with_name(script),
+            path,
+            *map(str, arguments),
+        ]
+        result = subprocess.run(
+            command, capture_output=True, text=True, cwd=folder, env=environment
+        )
         if result.returncode:
             raise RuntimeError(f"{script} failed:\n{result.stderr}")
         return float(result.stdout.split()[-1]), np.load(path)

@@ -20,7 +20,11 @@ class Gate:
     neither this loss nor this output.
     """
 
-    def __init__(self, width: int, n_features: int, ) -> None:
+    def __init__(
+        self,
+        width: int,
+        n_features: int,
+    ) -> None:
         self.width, self.n_features = width, n_features
 
     def fit(self, table: Table, misses: np.ndarray, n_steps: int, rng: np.random.Generator) -> Self:
@@ -39,7 +43,9 @@ class Gate:
         decay = float(np.clip(1e5 / len(inputs), 0.1, 0.7))
         for step in range(n_steps):
             cells = rng.integers(len(inputs), size=_BATCH)
-            self._differentiate(inputs[cells], table.features[cells], target[cells], cost[cells], gradients)
+            self._differentiate(
+                inputs[cells], table.features[cells], target[cells], cost[cells], gradients
+            )
             # AdamW, with a rate that warms up and then fades.
             speed += 0.1 * (gradient - speed)
             power += max(0.01, 1 / (step + 1)) * (gradient * gradient - power)
@@ -72,7 +78,9 @@ class Gate:
         pull = np.clip((correction - target) * 20, -1, 1) * cost / len(x)
         pull = pull[:, None] * x[:, : len(out[5])]
         # The last output is the log of the error's expected size, under a Laplace likelihood.
-        pull[:, -1] = _DOUBT_WEIGHT * (1 - np.minimum(np.abs(correction - target) / doubt, 10)) / len(x)
+        pull[:, -1] = (
+            _DOUBT_WEIGHT * (1 - np.minimum(np.abs(correction - target) / doubt, 10)) / len(x)
+        )
         out[4][:], out[5][:] = two.T @ pull, pull.sum(axis=0)
         pull = (pull @ self.weights[4].T) * (two > 0)
         out[2][:], out[3][:] = one.T @ pull, pull.sum(axis=0)
@@ -96,7 +104,11 @@ def predict(gates: Sequence[Gate], table: Table) -> np.ndarray:
 
 def _inputs(table: Table, cells: slice) -> np.ndarray:
     """A constant, the candidates and the signs, as (n_cells, n_inputs)."""
-    parts = [np.ones_like(table.anchor[None, cells]), table.candidates[:, cells], table.signs[:, cells]]
+    parts = [
+        np.ones_like(table.anchor[None, cells]),
+        table.candidates[:, cells],
+        table.signs[:, cells],
+    ]
     return np.concatenate(parts).T
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..base import BaseImputer
 from ..classical.autoregression import AutoregressiveImputer
-from ..classical.var import VectorAutoregression
+from ..classical.groups import Autoregression
 from ..experts import by_name, check_expert
+from ..limits import Limits
 from ..panel import Panel
 from ..panel.season import resolve_period
 from ..parameters import check_choice
@@ -64,11 +65,14 @@ class AutoImputer(BaseImputer):
     causal: bool = False
 
     _handles_shuffled_rows: ClassVar[bool] = True
+    _limits: ClassVar[Limits] = Limits(features=5_000, bytes_per_cell=160)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice("effort", self.effort, tuple(EFFORTS))
-        for name, expert in ({} if self.experts is None else by_name("experts", self.experts)).items():
+        for name, expert in (
+            {} if self.experts is None else by_name("experts", self.experts)
+        ).items():
             check_expert("Each of experts", expert)
             if self.causal and not getattr(expert, "causal", False):
                 raise ValueError(
@@ -120,7 +124,7 @@ class AutoImputer(BaseImputer):
             fills[~layout.placed] = self.stack_.fill(panel)[0][~layout.placed]
         return fills, None
 
-    def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> VectorAutoregression | None:
+    def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> Autoregression | None:
         for member in self.stack_.members.values():
             if isinstance(member.imputer, AutoregressiveImputer):
                 return member.imputer.model_

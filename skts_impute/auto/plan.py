@@ -31,7 +31,9 @@ class Effort:
     network_epochs: int
 
     def n_rounds(self, panel: Panel, has_experts: bool) -> int:
-        work = panel.values.size * (1 if has_experts else 0.05) + 4 * min(panel.n_features, 256) ** 2
+        work = (
+            panel.values.size * (1 if has_experts else 0.05) + 4 * min(panel.n_features, 256) ** 2
+        )
         return int(np.clip(self.expert_work / work, 2, self.most_rounds))
 
     def gate_steps(self, n_cells: int) -> int:
@@ -78,4 +80,6 @@ def choose_networks(effort: str, panel: Panel, period: int | None, causal: bool)
     from ..neural.residual import ResidualNetImputer
 
     epochs = plan.network_epochs
-    return {"residual network": ResidualNetImputer(period=period, max_epochs=epochs, patience=epochs)}
+    return {
+        "residual network": ResidualNetImputer(period=period, max_epochs=epochs, patience=epochs)
+    }

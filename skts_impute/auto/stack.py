@@ -66,7 +66,9 @@ class Stack:
         stack, shapes = cls(), GapShapes(panel, team.period)
         is_small = np.count_nonzero(~panel.missing) < FEWEST_FOR_BLENDER
         rate = validation_rate(panel)
-        masks = [shapes.hide(rate, rng, variety=0.1) for _ in range(_SMALL_ROUNDS if is_small else 1)]
+        masks = [
+            shapes.hide(rate, rng, variety=0.1) for _ in range(_SMALL_ROUNDS if is_small else 1)
+        ]
         truths = [panel.values[Cells.where(mask)] for mask in masks]
         trials, hints = [], None
         for mask, truth in zip(masks, truths, strict=True):
@@ -75,7 +77,9 @@ class Stack:
             fills = {name: expert.fill(visible) for name, expert in stack.members.items()}
             trials.append({name: fill[cells] for name, fill in fills.items()})
             if not is_small:
-                stack._choose_advisers({name: np.abs(fill - truth).sum() for name, fill in trials[0].items()})
+                stack._choose_advisers(
+                    {name: np.abs(fill - truth).sum() for name, fill in trials[0].items()}
+                )
                 stack._train_blender(visible, shapes, team, effort, rng, track)
                 stack._fit_echoes(visible, fills)
                 trials[0][_BLENDER], hints = stack._blend(visible, fills, cells)
@@ -85,7 +89,13 @@ class Stack:
         estimates = pd.concat([pd.DataFrame(trial) for trial in trials])
         stack._weigh(estimates, np.concatenate(truths), masks)
         held_out = [
-            HeldOut(panel.hide(mask), Cells.where(mask), truth, stack._mix(trial), hints if _BLENDER in stack.weights else None)
+            HeldOut(
+                panel.hide(mask),
+                Cells.where(mask),
+                truth,
+                stack._mix(trial),
+                hints if _BLENDER in stack.weights else None,
+            )
             for mask, truth, trial in zip(masks, truths, trials, strict=True)
         ]
         stack._refit(panel, team, rng)
@@ -124,7 +134,9 @@ class Stack:
         """Each round hides more cells, and fits the experts anew so that none has seen them."""
         self.relations = Relations.fit(panel, Season.fit(panel, team.period), team.causal)
         self.warp = Warp.fit(panel)
-        self.is_local = effort.local_echoes and not team.causal and panel.typical_length >= 2 * SHORTEST_SERIES
+        self.is_local = (
+            effort.local_echoes and not team.causal and panel.typical_length >= 2 * SHORTEST_SERIES
+        )
         advisers = {name: team.experts[name] for name in self.advisers}
         n_rounds = effort.n_rounds(panel, has_experts=len(team.experts) > 1)
         tables, misses, used = [], [], np.zeros_like(panel.missing)
@@ -132,27 +144,38 @@ class Stack:
             if step < n_rounds:
                 if used.sum() > 0.8 * np.count_nonzero(~panel.missing):
                     used[:] = False
-                mask = shapes.hide(effort.hidden_share, rng, variety=0.15, used=used) & ~panel.missing
+                mask = (
+                    shapes.hide(effort.hidden_share, rng, variety=0.15, used=used) & ~panel.missing
+                )
                 used |= mask
                 visible, cells = panel.hide(mask), Cells.where(mask)
-                fills = {k: each.fill(visible) for k, each in _fit_all(advisers, visible, rng).items()}
+                fills = {
+                    k: each.fill(visible) for k, each in _fit_all(advisers, visible, rng).items()
+                }
                 self._fit_echoes(visible, fills)
                 tables.append(self._context(visible, fills).describe(cells))
                 misses.append(panel.values[cells] - tables[-1].anchor)
                 continue
             tables, misses = [Table.join(tables)], [np.concatenate(misses)]
             gate = blender.Gate(effort.gate_width, panel.n_features)
-            self.gates.append(gate.fit(tables[0], misses[0], effort.gate_steps(len(misses[0])), rng))
+            self.gates.append(
+                gate.fit(tables[0], misses[0], effort.gate_steps(len(misses[0])), rng)
+            )
 
     def _fit_echoes(self, panel: Panel, fills: Mapping[str, np.ndarray]) -> None:
-        self.echoes = Echoes.fit(panel, fills[self.advisers[0]], self.relations.partners, self.warp, self.is_local)
+        self.echoes = Echoes.fit(
+            panel, fills[self.advisers[0]], self.relations.partners, self.warp, self.is_local
+        )
 
     def _context(self, panel: Panel, fills: Mapping[str, np.ndarray]) -> Context:
         advice = [fills[name] for name in self.advisers]
         return Context(self.relations, panel, advice, self.echoes.apply(panel, advice[0]))
 
     def _blend(self, panel: Panel, fills: Mapping[str, np.ndarray], cells: Cells) -> np.ndarray:
-        context, blended = self._context(panel, fills), np.empty((2, len(cells.rows)), dtype=np.float32)
+        context, blended = (
+            self._context(panel, fills),
+            np.empty((2, len(cells.rows)), dtype=np.float32),
+        )
         for start in range(0, len(cells.rows), _CHUNK):
             chunk = slice(start, start + _CHUNK)
             blended[:, chunk] = blender.predict(self.gates, context.describe(cells.pick(chunk)))
@@ -184,5 +207,7 @@ class Stack:
         self.members = {name: self.members[name] for name in needed} | experts
 
 
-def _fit_all(imputers: Mapping[str, Any], panel: Panel, rng: np.random.Generator) -> dict[str, Expert]:
+def _fit_all(
+    imputers: Mapping[str, Any], panel: Panel, rng: np.random.Generator
+) -> dict[str, Expert]:
     return {name: Expert(imputer).fit(panel, rng) for name, imputer in imputers.items()}

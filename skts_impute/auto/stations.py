@@ -67,7 +67,9 @@ def _side_by_side(panel: Panel, stations: np.ndarray, n_stations: int) -> tuple[
     rows = np.full(panel.n_rows, -1)
     rows[placed] = found
     offsets = np.array([0, len(times)])
-    return Panel(values.reshape(len(times), -1), times, offsets, panel.step_seconds, panel.dated), rows
+    return Panel(
+        values.reshape(len(times), -1), times, offsets, panel.step_seconds, panel.dated
+    ), rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,4 +98,6 @@ class Layout:
         fills[held.cells] = held.fills
         fills = self.to_long(fills)
         cells = Cells.where(~np.isnan(fills))
-        return HeldOut(self.long.hide(~np.isnan(fills)), cells, self.long.values[cells], fills[cells])
+        return HeldOut(
+            self.long.hide(~np.isnan(fills)), cells, self.long.values[cells], fills[cells]
+        )

@@ -5,12 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from .base import ClassicalImputer
 from ..panel import Panel
 from ..panel.season import Season, resolve_period
 from ..panel.warp import Warp
 from ..parameters import check_count
-from .var import VectorAutoregression
+from .base import ClassicalImputer
+from .groups import Autoregression, fit_autoregression
 
 _SMALL_CELLS = 20_000
 
@@ -45,7 +45,7 @@ class AutoregressiveImputer(ClassicalImputer):
 
     Examples
     --------
-    >>> a = np.sin(np.arange(200) / 7.0) + np.cos(np.arange(200) / 3.0)
+    >>> a = np.random.default_rng(0).standard_normal(200).cumsum()
     >>> X = np.column_stack([a, 2 * a])
     >>> X[80:110, 1] = np.nan
     >>> filled = AutoregressiveImputer(random_state=0).fit_transform(X)
@@ -72,11 +72,11 @@ class AutoregressiveImputer(ClassicalImputer):
         basis = panel
         if self.period_ and panel.n_features > 1 and panel.values.size < _SMALL_CELLS:
             # Profiles of few cycles differ by the gaps in each, and so blur how features relate.
-            first = VectorAutoregression.fit(panel, self.period_, rng, n_rounds)
+            first = fit_autoregression(panel, self.period_, rng, n_rounds)
             basis = panel.with_values(first.mean(panel, causal=False))
         self.season_ = Season.fit(basis, self.period_)
         rest = panel.with_values(panel.values - self.season_.course(panel))
-        self.model_ = VectorAutoregression.fit(rest, self.period_, rng, n_rounds, self._track)
+        self.model_ = fit_autoregression(rest, self.period_, rng, n_rounds, self._track)
         self.n_iter_ = self.model_.n_rounds
 
     def _fill(self, panel: Panel) -> np.ndarray:
@@ -85,5 +85,5 @@ class AutoregressiveImputer(ClassicalImputer):
         rest = self.model_.mean(panel.with_values(panel.values - course), self.causal)
         return self.warp_.invert(course + rest)
 
-    def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> VectorAutoregression:
+    def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> Autoregression:
         return self.model_

@@ -1,16 +1,18 @@
 """Fill each feature from its own readings."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from .base import ClassicalImputer
 from ..gaps.bridging import carry_forward, interpolate
 from ..gaps.neighbours import Readings
+from ..limits import Limits
 from ..panel import Cells, Panel
 from ..panel.scaling import Scaler
 from ..panel.season import Season, resolve_period
 from ..parameters import check_choice
+from .base import ClassicalImputer
 
 _METHODS = ("linear", "pchip", "previous", "seasonal", "mean", "median")
 
@@ -44,6 +46,8 @@ class InterpolationImputer(ClassicalImputer):
     method: str = "linear"
     period: int | str | None = "auto"
     causal: bool = False
+
+    _limits: ClassVar[Limits] = Limits(features=np.inf, bytes_per_cell=20)
 
     @property
     def _is_raw(self) -> bool:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from .base import ClassicalImputer
 from ..panel import Panel
 from ..panel.scaling import Scaler
 from ..parameters import check_count, check_number
+from .base import ClassicalImputer
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -18,7 +18,6 @@ _FLOOR = 2e-4
 _WARM_UP = 4.0
 
 
-
 def unfold(tensor: np.ndarray, mode: int) -> np.ndarray:
     """The matrix with ``mode`` on its rows."""
     if mode == 2:

@@ -114,7 +114,9 @@ def _solve_each(gram: np.ndarray, moment: np.ndarray, pull: float, prior: np.nda
     apart = np.einsum("dk,dkl,dl->d", free - prior, gram, free - prior)
     explained = np.einsum("dk,dk->d", free, moment)
     pulls = (pull * np.clip(explained / apart.clip(1e-30), 0, 1) ** 2 + 1e-5)[:, None]
-    return np.linalg.solve(gram + pulls[..., None] * eye, (moment + (pulls - 1e-5) * prior)[..., None])[..., 0]
+    return np.linalg.solve(
+        gram + pulls[..., None] * eye, (moment + (pulls - 1e-5) * prior)[..., None]
+    )[..., 0]
 
 
 def _ridge_inverse(

@@ -98,15 +98,15 @@ def _banded_preconditioner(
     bands = np.zeros((len(stages), panel.n_features, _BAND + 2))
     for number in np.flatnonzero(np.bincount(stage_of_cell)):
         bands[number, :, :-1] = _own_band(stages[number])
-    bands = bands.ravel()
+    entries = bands.ravel()
     base = (stage_of_cell * panel.n_features + cells.features) * (_BAND + 2)
     # A number line on which other series and features lie beyond the band.
     places = cells.rows + (_BAND + 1) * panel.series[cells.rows]
     places += cells.features * (panel.n_rows + (_BAND + 1) * (panel.n_series + 1))
     matrix = np.zeros((_BAND + 1, len(places)), order="F")
-    matrix[0] = bands[base] * (1 + 1e-9)
+    matrix[0] = entries[base] * (1 + 1e-9)
     for k in range(1, _BAND + 1):
-        matrix[k, :-k] = bands[base[:-k] + np.minimum(places[k:] - places[:-k], _BAND + 1)]
+        matrix[k, :-k] = entries[base[:-k] + np.minimum(places[k:] - places[:-k], _BAND + 1)]
     if not len(places):
         return np.copy
     factor = linalg.cholesky_banded(matrix, lower=True, overwrite_ab=True, check_finite=False)

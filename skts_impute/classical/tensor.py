@@ -96,9 +96,19 @@ class TensorCompletionImputer(LowRankImputer):
         smoothness *= self.method == "latc"
         growth = max(_FINAL_RHO ** (1 / self.max_iter), 1.05)
         completed, self.n_iter_ = nuclear.complete(
-            start, missing, spared, iterations, growth, self.tol, smoothness, padded.position, forget=self._is_centred
+            start,
+            missing,
+            spared,
+            iterations,
+            growth,
+            self.tol,
+            smoothness,
+            padded.position,
+            forget=self._is_centred,
         )
-        penalty = nuclear.Smoothness.fit(completed, padded.position, smoothness) if smoothness else None
+        penalty = (
+            nuclear.Smoothness.fit(completed, padded.position, smoothness) if smoothness else None
+        )
         self.model_ = nuclear.FrozenNorm.fit(completed, spared, penalty)
 
     def _fill(self, panel: Panel) -> np.ndarray:

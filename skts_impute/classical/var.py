@@ -57,7 +57,9 @@ class VectorAutoregression:
             shift = y.mean(axis=1)
             y, centre = y - shift[:, None], centre + shift
             is_refined = done in (0, n_rounds - 1)
-            shares = np.bincount(assign_stages(stages, panel), minlength=len(lag_sets)) / panel.n_rows
+            shares = (
+                np.bincount(assign_stages(stages, panel), minlength=len(lag_sets)) / panel.n_rows
+            )
             stages = [
                 fit_stage(y, observed, _training_rows(panel, lags, shares[number]), lags)
                 if is_refined or shares[number] > 0.05
@@ -74,7 +76,9 @@ class VectorAutoregression:
         start = _first_completion(panel)
         return Smoother(self.stages, panel).solve(start, _FILLING_STEPS).T + self.centre
 
-    def deviations(self, panel: Panel, causal: bool, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    def deviations(
+        self, panel: Panel, causal: bool, rng: np.random.Generator
+    ) -> Iterator[np.ndarray]:
         """Endless joint draws of the gaps' departures from their conditional mean."""
         zeros = panel.with_values(panel.values * 0)
         while causal:

@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from ..comparison import compare
 from .dataset import Dataset, make_imputer
+from .formats import open_table
 from .main import say
-from .tables import open_table
 
 
 def run(options: Namespace) -> None:
@@ -14,5 +14,5 @@ def run(options: Namespace) -> None:
     imputers = {method: make_imputer(method, options) for method in options.methods}
     ranking = compare(imputers, data.X, random_state=options.seed)
     say(data.describe())
-    say("Errors on hidden readings, in standard deviations. Skill: 0 is linear interpolation, 1 no error.")
+    say("Errors on hidden readings, in standard deviations. Skill 0 is linear interpolation.")
     print(ranking.rename_axis(None).to_string(float_format="{:.3f}".format))

@@ -55,7 +55,11 @@ class Dataset:
 
         X = pd.DataFrame({name: each.values for name, each in numbers.items()})
         keys = cells[series].astype(str)
-        owners = keys.groupby(series, sort=False, dropna=False).ngroup() if series else pd.Series(0, cells.index)
+        owners = (
+            keys.groupby(series, sort=False, dropna=False).ngroup()
+            if series
+            else pd.Series(0, cells.index)
+        )
         stamps = owners.groupby(owners).cumcount() if times is None else times.stamps
         X.index = pd.MultiIndex.from_arrays([owners, stamps], names=["series", "time"])
         _check_repeats(X, cells, time, series)
@@ -77,7 +81,13 @@ class Dataset:
     def describe(self, is_sample: bool = False) -> str:
         time = " + ".join(self.times.spellings) if self.times else "none, so the order of the rows"
         known = [*self.numbers, *self.series_columns, *(self.times.spellings if self.times else ())]
-        lines = [f"Time: {time}" + (f", from {self.stamps.min()} to {self.stamps.max()}" * (bool(self.times) and not is_sample))]
+        lines = [
+            f"Time: {time}"
+            + (
+                f", from {self.stamps.min()} to {self.stamps.max()}"
+                * (bool(self.times) and not is_sample)
+            )
+        ]
         if self.series_columns and not is_sample:
             lines.append(f"Series: {self.owners.max() + 1}, by {' + '.join(self.series_columns)}")
         if others := [name for name in self.cells if name not in known]:
@@ -88,14 +98,22 @@ class Dataset:
 def make_imputer(method: str, options: Namespace) -> Any:
     name, parameters = METHODS[method]
     imputer = getattr(skts_impute, name)(**parameters, random_state=options.seed)
-    return imputer.set_params(effort=options.effort) if options.effort and method == "auto" else imputer
+    return (
+        imputer.set_params(effort=options.effort)
+        if options.effort and method == "auto"
+        else imputer
+    )
 
 
 def named_columns(cells: pd.DataFrame, option: str, given: list[str] | None) -> list[str]:
-    names = [part for name in given or [] for part in ([name] if name in cells else name.split(","))]
+    names = [
+        part for name in given or [] for part in ([name] if name in cells else name.split(","))
+    ]
     for name in names:
         if name not in cells:
-            raise ValueError(f"{option} {name!r} is not among the columns {list(cells.columns[:30])}.")
+            raise ValueError(
+                f"{option} {name!r} is not among the columns {list(cells.columns[:30])}."
+            )
     return list(dict.fromkeys(names))
 
 
@@ -137,7 +155,9 @@ def _warn_of_markers(numbers: dict[str, Numbers]) -> None:
                 return
 
 
-def _check_repeats(X: pd.DataFrame, cells: pd.DataFrame, time: list[str], series: list[str]) -> None:
+def _check_repeats(
+    X: pd.DataFrame, cells: pd.DataFrame, time: list[str], series: list[str]
+) -> None:
     try:
         read(X.iloc[:, :1])
     except RepeatedTimesError as error:
@@ -145,12 +165,14 @@ def _check_repeats(X: pd.DataFrame, cells: pd.DataFrame, time: list[str], series
         helpful = [
             name
             for name in cells.columns.drop(time + series)
-            if name not in X and cells.duplicated([*time, *series, name]).sum() < repeated.sum() / 10
+            if name not in X
+            and cells.duplicated([*time, *series, name]).sum() < repeated.sum() / 10
         ]
+        advice = " ".join([*series, *helpful[:1]]) if helpful else "COLUMN"
         raise ValueError(
             f"{repeated.sum()} rows repeat an earlier time in {' + '.join(time)}, first row "
             f"{cells.index[repeated.argmax()]}. If they are different series, name the column that "
-            f"tells them apart: --series {' '.join([*series, *helpful[:1]]) if helpful else 'COLUMN'}. "
+            f"tells them apart: --series {advice}. "
             "Otherwise remove the repeats, or check --time."
         ) from error
 

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from .dataset import Dataset, make_imputer
+from .formats import kind_of, open_table, write_frame
+from .formats.table import Edits
 from .main import say
 from .numbers import Numbers
-from .tables import Edits, check_targets, kind_of, open_table, write_frame, written_whole
+from .targets import check_targets, written_whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +30,10 @@ def run(options: Namespace) -> None:
     if options.scheduler:
         raise ValueError("--scheduler applies to a folder of Parquet files. Leave it out.")
     is_same_kind = kind_of(options.input) == kind_of(options.output)
-    is_same_kind &= {options.input.suffix.lower(), options.output.suffix.lower()} != {".csv", ".tsv"}
+    is_same_kind &= {options.input.suffix.lower(), options.output.suffix.lower()} != {
+        ".csv",
+        ".tsv",
+    }
     imputer = configure(options)
     table = open_table(options.input, options.encoding, options.sheet)
     data = Dataset.read(table.cells, table.delimiter, options)
@@ -69,7 +74,9 @@ def check_new_names(data: Dataset, options: Namespace) -> None:
     endings = ["filled"] * options.flag + ["lower", "upper"] * bool(options.interval)
     for name in (f"{column}_{ending}" for column in data.numbers for ending in endings):
         if name in data.cells:
-            raise ValueError(f"The file has a column {name!r} already. Rename it, or fill the original.")
+            raise ValueError(
+                f"The file has a column {name!r} already. Rename it, or fill the original."
+            )
 
 
 def training_rows(data: Dataset, options: Namespace) -> pd.DataFrame:
@@ -86,7 +93,9 @@ def training_rows(data: Dataset, options: Namespace) -> pd.DataFrame:
     except (TypeError, ValueError) as error:
         raise ValueError(f"--train-until {text!r} is not a time like {stamps.iloc[0]}.") from error
     if not is_past.any():
-        raise ValueError(f"--train-until {text} is before the first row, {stamps.min()}. Give a later time.")
+        raise ValueError(
+            f"--train-until {text} is before the first row, {stamps.min()}. Give a later time."
+        )
     return data.X[is_past]
 
 
@@ -102,7 +111,9 @@ def impute(imputer: Any, X: pd.DataFrame, owners: np.ndarray | None, options: Na
     return Result(filled, X.isna() & filled.notna().to_numpy(), interval)
 
 
-def new_cells(result: Result, name: str, column: Numbers, options: Namespace) -> dict[str, pd.Series]:
+def new_cells(
+    result: Result, name: str, column: Numbers, options: Namespace
+) -> dict[str, pd.Series]:
     """A column's fills and the columns that go with it, indexed by row position."""
     is_fill = result.is_fill[name].to_numpy()
     cells = {name: column.round(result.filled[name].reset_index(drop=True)[is_fill])}
@@ -121,9 +132,13 @@ def _edits(data: Dataset, result: Result, options: Namespace) -> Edits:
         edits.cells |= cells
         edits.spell |= {each: column.spell for each in cells if each != f"{name}_filled"}
     if data.times and len(added := np.flatnonzero(data.rows < 0)):
-        edits.cells |= {name: spell(data.stamps[added]) for name, spell in data.times.spellings.items()}
+        edits.cells |= {
+            name: spell(data.stamps[added]) for name, spell in data.times.spellings.items()
+        }
         kin = pd.Series(data.rows).groupby(data.owners).transform("max")[added]
-        edits.cells |= {name: data.cells[name].iloc[kin].set_axis(added) for name in data.series_columns}
+        edits.cells |= {
+            name: data.cells[name].iloc[kin].set_axis(added) for name in data.series_columns
+        }
     return edits
 
 
@@ -134,7 +149,9 @@ def _as_frame(data: Dataset, edits: Edits) -> pd.DataFrame:
     frame = frame.reset_index(drop=True).reindex(edits.rows).reset_index(drop=True)
     for name, values in edits.cells.items():
         is_whole = name not in frame or len(values) == len(frame)
-        frame[name] = values if is_whole else frame[name].mask(frame.index.isin(values.index), values)
+        frame[name] = (
+            values if is_whole else frame[name].mask(frame.index.isin(values.index), values)
+        )
     return frame
 
 
@@ -143,11 +160,16 @@ def summarize(imputer: Any, n_filled: pd.Series, n_empty: pd.Series) -> pd.DataF
     return pd.DataFrame({"filled": n_filled, "left empty": n_empty}).join(errors)
 
 
-def conclude(data: Dataset, summary: pd.DataFrame, options: Namespace, is_sample: bool = False) -> None:
+def conclude(
+    data: Dataset, summary: pd.DataFrame, options: Namespace, is_sample: bool = False
+) -> None:
     say(data.describe(is_sample))
     if n_added := np.count_nonzero(data.rows < 0):
         say(f"Added {n_added:,} rows for absent time steps.")
-    say(f"Filled {summary['filled'].sum():,} cells by the method {options.method}, and wrote {options.output}.")
+    say(
+        f"Filled {summary['filled'].sum():,} cells by the method {options.method}, "
+        f"and wrote {options.output}."
+    )
     if options.causal and options.train_until is None:
         say("The model was learned from all rows. For a backtest, add --train-until.")
     with_gaps = summary[summary["filled"] + summary["left empty"] > 0]

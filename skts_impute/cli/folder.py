@@ -14,7 +14,7 @@ from ..partitions import map_with_margins, take_sample
 from .dataset import Dataset, named_columns
 from .fill import check_new_names, conclude, configure, impute, new_cells, summarize, training_rows
 from .numbers import Numbers
-from .tables import check_targets, written_whole
+from .targets import check_targets, written_whole
 from .times import read_times
 
 _TALLY = "__tally__"
@@ -31,7 +31,9 @@ def run(options: Namespace) -> None:
     if options.output.exists():
         raise ValueError(f"{options.output} exists. Name a new folder.")
     if not any(options.input.rglob("*.parq*")):
-        raise ValueError(f"{options.input} holds no Parquet files. Name a file, or a folder of them.")
+        raise ValueError(
+            f"{options.input} holds no Parquet files. Name a file, or a folder of them."
+        )
     imputer = configure(options)
     with ExitStack() as stack:
         if options.scheduler in (None, "threads", "processes", "sync"):
@@ -102,4 +104,6 @@ def _write(
     table = part.drop(columns=tallies)
     table = table.set_index(index) if index else table
     table.to_parquet(folder / f"part.{partition_info['number']:05}.parquet", index=bool(index))
-    return pd.DataFrame({"filled": part[tallies].sum().to_numpy(), "empty": part[names].isna().sum()})
+    return pd.DataFrame(
+        {"filled": part[tallies].sum().to_numpy(), "empty": part[names].isna().sum()}
+    )

@@ -26,7 +26,16 @@ METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     "gan": ("GANImputer", {}),
     "residual": ("ResidualNetImputer", {}),
 }
-QUICK_METHODS = ["auto", "autoregressive", "tensor", "matrix", "seasonal", "linear", "previous", "mean"]
+QUICK_METHODS = [
+    "auto",
+    "autoregressive",
+    "tensor",
+    "matrix",
+    "seasonal",
+    "linear",
+    "previous",
+    "mean",
+]
 
 
 class _Parser(argparse.ArgumentParser):
@@ -75,7 +84,12 @@ def _add_command(commands: Any, name: str, summary: str) -> argparse.ArgumentPar
     command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
     add = command.add_argument
     several: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    add("input", type=Path, metavar="IN", help="a CSV, TSV, Parquet or xlsx file" + ", or a folder of Parquet" * (name == "fill"))
+    add(
+        "input",
+        type=Path,
+        metavar="IN",
+        help="a CSV, TSV, Parquet or xlsx file" + ", or a folder of Parquet" * (name == "fill"),
+    )
     add("--effort", choices=["fast", "balanced", "best"], help="of the method auto (balanced)")
     add("--time", metavar="COLUMN", help="the columns that tell the time, or 'none'", **several)
     add("--series", metavar="COLUMN", help="the columns that tell series apart", **several)
@@ -98,7 +112,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: say(f"Note: {_one_line(message)}")
             is_folder = options.command == "fill" and options.input.is_dir()
-            import_module(f".{'folder' if is_folder else options.command}", __package__).run(options)
+            import_module(f".{'folder' if is_folder else options.command}", __package__).run(
+                options
+            )
     except (ValueError, OSError, ImportError, FloatingPointError, MemoryError) as error:
         say(f"skts-impute: error: {_one_line(error) or type(error).__name__}")
         return 1

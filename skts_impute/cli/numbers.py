@@ -23,16 +23,20 @@ def _pattern(decimal: str) -> str:
 def find_decimal(cells: pd.DataFrame, delimiter: str) -> str:
     """The decimal mark that the text cells bear out."""
     sample = cells.select_dtypes(["object", "string"]).iloc[:: len(cells) // 2000 + 1]
-    texts = pd.Series([x for x in pd.unique(sample.to_numpy().ravel()) if isinstance(x, str)], dtype=object)
+    texts = pd.Series(
+        [x for x in pd.unique(sample.to_numpy().ravel()) if isinstance(x, str)], dtype=object
+    )
     with_point, with_comma = (texts.str.fullmatch(_pattern(mark)).astype(bool) for mark in ".,")
     n_point, n_comma = (with_point & ~with_comma).sum(), (with_comma & ~with_point).sum()
     if n_point or n_comma:
         return "," if n_comma > n_point else "."
-    either = texts[with_point & texts.str.contains("[,.]" if delimiter == ";" else ",").astype(bool)]
+    either = texts[
+        with_point & texts.str.contains("[,.]" if delimiter == ";" else ",").astype(bool)
+    ]
     if len(either):
         raise ValueError(
-            f"{either.iloc[0]!r} may have a decimal mark or a thousands mark. Say which the decimal "
-            "mark is, with --decimal . or --decimal ,"
+            f"{either.iloc[0]!r} may have a decimal mark or a thousands mark. Say which the "
+            "decimal mark is, with --decimal . or --decimal ,"
         )
     return "," if delimiter == ";" else "."
 
@@ -55,13 +59,19 @@ class Numbers:
         else:
             values, is_blank, written = _from_cells(cells, decimal, markers)
         marked = _parse(pd.Series(list(markers), dtype=object), decimal)
-        marked = [*pd.to_numeric(pd.Series(list(markers), dtype=object), errors="coerce").fillna(marked)]
-        is_blank |= values.isin(np.array(marked, dtype=cells.dtype if cells.dtype == "f4" else float))
+        marked = [
+            *pd.to_numeric(pd.Series(list(markers), dtype=object), errors="coerce").fillna(marked)
+        ]
+        is_blank |= values.isin(
+            np.array(marked, dtype=cells.dtype if cells.dtype == "f4" else float)
+        )
         values = values.mask(is_blank | np.isinf(values))
         strays = cells[values.isna() & ~is_blank]
         written = written[values.notna()[written.index]]
         is_padded = written.nunique() == 1 and written.iloc[0] >= 0
-        decimals = int(written.iloc[0]) if is_padded else count_decimals(values, cells.dtype == "f4")
+        decimals = (
+            int(written.iloc[0]) if is_padded else count_decimals(values, cells.dtype == "f4")
+        )
         return cls(values, strays, decimal, decimals, is_padded)
 
     @property
@@ -99,9 +109,15 @@ def _from_cells(
     """The values, which cells are blank, and how many decimals each text cell was written with."""
     codes, distinct = pd.factorize(cells.astype(object), use_na_sentinel=False)
     known = pd.Series(distinct, dtype=object)
-    kinds = known.map(type)
-    texts = known[kinds == str].astype(object).str.strip().str.replace("\N{MINUS SIGN}", "-")
-    is_number = known.map(lambda cell: pd.api.types.is_number(cell) and not isinstance(cell, bool | np.bool_))
+    texts = (
+        known[known.map(lambda cell: isinstance(cell, str))]
+        .astype(object)
+        .str.strip()
+        .str.replace("\N{MINUS SIGN}", "-")
+    )
+    is_number = known.map(
+        lambda cell: pd.api.types.is_number(cell) and not isinstance(cell, bool | np.bool_)
+    )
     values = known.where(is_number).astype(float).fillna(_parse(texts, decimal))
     blanks = BLANKS | {marker.lower() for marker in markers}
     is_blank = known.isna() | texts.str.lower().isin(blanks).reindex(known.index, fill_value=False)
@@ -120,6 +136,8 @@ def count_decimals(values: pd.Series, is_single: bool = False) -> int | None:
     """The fewest decimals that spell every reading; None if they are given in full."""
     readings = values.dropna().to_numpy(dtype=float)
     for decimals in range(_MOST_DECIMALS + 1):
-        if np.allclose(readings.round(decimals), readings, rtol=2e-7 if is_single else 1e-13, atol=0):
+        if np.allclose(
+            readings.round(decimals), readings, rtol=2e-7 if is_single else 1e-13, atol=0
+        ):
             return decimals
     return None

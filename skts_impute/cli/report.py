@@ -40,7 +40,9 @@ def make_report(
         "units. They cannot show values that are missing because of what they are.</p>",
         summary.to_html(float_format="{:.4g}".format, na_rep="-", border=0),
         "<h2>Where the gaps are</h2>",
-        _picture("Where the gaps are", partial(plot.gaps, data.X), 1.5 + 0.16 * min(len(summary), 40)),
+        _picture(
+            "Where the gaps are", partial(plot.gaps, data.X), 1.5 + 0.16 * min(len(summary), 40)
+        ),
         _picture("Gap lengths", partial(plot.gap_lengths, data.X)),
     ]
     shown = summary["filled"][summary["filled"] > 0].nlargest(_MOST_COLUMNS).index
@@ -51,12 +53,17 @@ def make_report(
         draw = partial(plot.fills, data.X, result.filled, name, interval=result.interval)
         parts.append(_picture(f"Fills of {name}", draw))
     if hasattr(imputer, "report_"):
-        parts += ["<h2>The methods in the blend</h2>", _picture("Methods", partial(plot.comparison, imputer.report_))]
+        parts += [
+            "<h2>The methods in the blend</h2>",
+            _picture("Methods", partial(plot.comparison, imputer.report_)),
+        ]
     if hasattr(imputer, "net_"):
         parts += ["<h2>Training</h2>", _picture("Training", partial(plot.training, imputer))]
     head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
     head += f"<title>{title}</title><style>{_STYLE}</style>"
-    return "\n".join(['<!doctype html><html lang="en">', f"<head>{head}</head><body>", *parts, "</body></html>"])
+    return "\n".join(
+        ['<!doctype html><html lang="en">', f"<head>{head}</head><body>", *parts, "</body></html>"]
+    )
 
 
 def _picture(description: str, draw: Callable[..., Any], height: float = 2.8) -> str:

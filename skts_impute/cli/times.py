@@ -43,7 +43,9 @@ def find_time_columns(cells: pd.DataFrame) -> list[str]:
     if "year" in parts and "month" in parts:
         return list(parts.values())
     named = [name for name in head if name.lower() in _NAMES]
-    return clocks[:1] or [name for name in named if _mostly(_texts(head[name]), r"[-+]?[\d.,]+$")][:1]
+    return (
+        clocks[:1] or [name for name in named if _mostly(_texts(head[name]), r"[-+]?[\d.,]+$")][:1]
+    )
 
 
 def read_times(cells: pd.DataFrame, names: Sequence[str], dayfirst: bool | None) -> Times:
@@ -60,7 +62,9 @@ def read_times(cells: pd.DataFrame, names: Sequence[str], dayfirst: bool | None)
     if not rest:
         return Times(stamps, {first: spelling})
     if stamps.dtype.kind != "M":
-        raise ValueError(f"--time {' '.join(names)} has no date. Name a date, then its time of day.")
+        raise ValueError(
+            f"--time {' '.join(names)} has no date. Name a date, then its time of day."
+        )
     spellings: dict[str, Spelling] = {first: lambda new: spelling(new.dt.normalize())}
     for name, part in zip(rest, _PARTS[3:], strict=False):
         if _holds_clock(cells[name].iloc[:200]):
@@ -94,8 +98,8 @@ def _complete(found: pd.Series, column: pd.Series) -> pd.Series:
     if found.isna().any():
         row = found.isna().idxmax()
         raise ValueError(
-            f"Row {row} has {column[row]!r} in {column.name!r}, which is no time. Correct or delete "
-            "that row, or name the time's columns with --time."
+            f"Row {row} has {column[row]!r} in {column.name!r}, which is no time. Correct or "
+            "delete that row, or name the time's columns with --time."
         )
     return found
 
@@ -110,8 +114,12 @@ def _part(part: str) -> Spelling:
 
 
 def _from_parts(cells: pd.DataFrame, parts: dict[str, str]) -> Times:
-    numbers = pd.DataFrame({"month": 1, "day": 1} | {p: _numbers(cells[n]) for p, n in parts.items()})
-    stamps = _complete(pd.to_datetime(numbers, errors="coerce"), cells[parts.get("day", parts["year"])])
+    numbers = pd.DataFrame(
+        {"month": 1, "day": 1} | {p: _numbers(cells[n]) for p, n in parts.items()}
+    )
+    stamps = _complete(
+        pd.to_datetime(numbers, errors="coerce"), cells[parts.get("day", parts["year"])]
+    )
     return Times(stamps, {name: _part(part) for part, name in parts.items()})
 
 
@@ -145,7 +153,9 @@ def _clock(column: pd.Series) -> tuple[pd.Series, Spelling]:
         if isinstance(column.iloc[0], datetime.time):
             return (pd.Timestamp(0) + offset).time()
         whole = round(offset.total_seconds())
-        numbers = [whole // 3600, whole // 60 % 60, whole % 60][: 2 + bool(whole % 60 or seconds.count())]
+        numbers = [whole // 3600, whole // 60 % 60, whole % 60][
+            : 2 + bool(whole % 60 or seconds.count())
+        ]
         return mark.join(f"{number:02}" for number in numbers)
 
     return _complete(offsets, column), lambda new: new.map(spell)
@@ -162,7 +172,9 @@ def _dates(column: pd.Series, dayfirst: bool | None) -> tuple[pd.Series, Spellin
         stamps = pd.to_datetime(texts, format=pattern or "ISO8601", **options)
         odd = stamps.isna() & texts.str.match(_DATE)
         for rows, first in ((odd, False), (odd & texts.str.match(_SHORT_DATE), dayfirst)):
-            stamps = stamps.mask(rows, pd.to_datetime(texts[rows], format="mixed", dayfirst=first, **options))
+            stamps = stamps.mask(
+                rows, pd.to_datetime(texts[rows], format="mixed", dayfirst=first, **options)
+            )
         zone = pd.Timestamp(texts.iloc[0]).tz if pattern and "%z" in pattern else None
     stamps = _complete(stamps, column).dt.tz_convert(zone)
     if odd.any() or not pattern:
@@ -188,7 +200,8 @@ def _is_day_first(texts: pd.Series, given: bool | None) -> bool:
         )
     if (wrong := (right if dayfirst else left) > 12).any():
         raise ValueError(
-            f"Row {wrong.idxmax()} has {texts[wrong.idxmax()]!r} in {texts.name!r}, which cannot have "
-            f"the {'day' if dayfirst else 'month'} first. Correct it, or check --dayfirst and --monthfirst."
+            f"Row {wrong.idxmax()} has {texts[wrong.idxmax()]!r} in {texts.name!r}, which cannot "
+            f"have the {'day' if dayfirst else 'month'} first. Correct it, or check --dayfirst and "
+            "--monthfirst."
         )
     return dayfirst

@@ -39,7 +39,13 @@ class Context:
     observed or not, from the other features, so that their recent misses can be corrected for.
     """
 
-    def __init__(self, relations: Relations, panel: Panel, fills: Sequence[np.ndarray] = (), echoes: Sequence[np.ndarray] = ()) -> None:
+    def __init__(
+        self,
+        relations: Relations,
+        panel: Panel,
+        fills: Sequence[np.ndarray] = (),
+        echoes: Sequence[np.ndarray] = (),
+    ) -> None:
         self.relations, self.panel = relations, panel
         self.sides = (-1,) if relations.causal else (-1, 1)
         self.readings = Readings(panel)
@@ -51,7 +57,9 @@ class Context:
         # Flat and feature by feature, so that any cell near another is a fixed offset away.
         self.completed, *self.rivals = (each.T.ravel() for each in fills)
         self.echoes = [each.T.ravel() for each in echoes]
-        self.miss_sums = [running_sums((panel.values - each)[self.readings.cells]) for each in echoes]
+        self.miss_sums = [
+            running_sums((panel.values - each)[self.readings.cells]) for each in echoes
+        ]
         self.observed = ~panel.missing.T.ravel()
         self.emptiness = panel.missing.mean(axis=1, dtype=np.float32)
 
@@ -70,7 +78,9 @@ class Context:
         signs = [row for part in parts for row in part[1]]
         signs += [np.log(each / scale + 0.03) for each in (volatility, view.volatility(3))]
         signs.append(np.log(scale / self.relations.jumps[cells.features]))
-        return Table(view.anchor, scale, cells.features, candidates, np.array(signs, dtype=np.float32))
+        return Table(
+            view.anchor, scale, cells.features, candidates, np.array(signs, dtype=np.float32)
+        )
 
 
 _Part = tuple[list[np.ndarray], list[np.ndarray]]  # candidates, signs
@@ -106,12 +116,22 @@ class _View:
         context, near, rows = self.context, self.near, self.cells.rows
         estimates = [rival[self.base + rows] for rival in context.rivals]
         estimates += [value for value, _ in self.nearest] + [self.anchor + self.to_line]
-        signs = [np.arcsinh(self.anchor), context.emptiness[rows], np.log1p(rows - self.first).clip(0, 4) / 2]
-        for side, beside, (_, distance) in zip(context.sides, self.beside, self.nearest, strict=True):
+        signs = [
+            np.arcsinh(self.anchor),
+            context.emptiness[rows],
+            np.log1p(rows - self.first).clip(0, 4) / 2,
+        ]
+        for side, beside, (_, distance) in zip(
+            context.sides, self.beside, self.nearest, strict=True
+        ):
             second, farther = near.reading(2 * side)
             estimates += [second, context.completed[self.base + beside]]
             estimates += [near.mean(side * n_readings) for n_readings in (4, 12, 100)]
-            signs += [np.log(distance.clip(0.5, 300)) / 2, 1 / distance.clip(1), 2 / farther.clip(2)]
+            signs += [
+                np.log(distance.clip(0.5, 300)) / 2,
+                1 / distance.clip(1),
+                2 / farther.clip(2),
+            ]
         return [estimate - self.anchor for estimate in estimates] + [-self.anchor], signs
 
     def other_features(self) -> _Part:
@@ -122,7 +142,9 @@ class _View:
         for partners, slopes in pairs[:_PARTNERS]:
             base, slope = partners[features] * context.panel.n_rows, slopes[features]
             value = context.completed[base + rows]
-            smooth = sum(context.completed[base + beside] for beside in self.beside) / len(self.beside)
+            smooth = sum(context.completed[base + beside] for beside in self.beside) / len(
+                self.beside
+            )
             candidates += [
                 self.to_line + slope * (value - self._between_edges(base)),
                 slope * (value - smooth),
@@ -137,11 +159,15 @@ class _View:
         candidates = []
         for echo, sums in zip(context.echoes, context.miss_sums, strict=True):
             apart = echo[self.base + rows] - self.anchor
-            edges = sum(w * echo[self.base + edge] for w, edge in zip(self.weights, self.edges, strict=True))
+            edges = sum(
+                w * echo[self.base + edge] for w, edge in zip(self.weights, self.edges, strict=True)
+            )
             candidates += [apart, apart + self.to_line + self.anchor - edges]
             for n in (3, 12, 100):
                 sides = [np.nan_to_num(self.near.mean(side * n, sums)) for side in context.sides]
-                candidates.append(apart + sum(w * each for w, each in zip(self.weights, sides, strict=True)))
+                candidates.append(
+                    apart + sum(w * each for w, each in zip(self.weights, sides, strict=True))
+                )
         return candidates, []
 
     def other_cycles(self) -> _Part:
@@ -150,7 +176,9 @@ class _View:
         season = context.relations.season
         if season.period == 1:
             return [], []
-        course, *at_edges = (season.profile[context.phases[at], features] for at in (rows, *self.edges))
+        course, *at_edges = (
+            season.profile[context.phases[at], features] for at in (rows, *self.edges)
+        )
         expected = course - sum(w * edge for w, edge in zip(self.weights, at_edges, strict=True))
         angle = (2 * np.pi / season.period * context.phases[rows]).astype(np.float32)
         candidates = [self.to_line + expected, course - self.anchor]

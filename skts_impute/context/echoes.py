@@ -31,7 +31,12 @@ class Echoes:
 
     @classmethod
     def fit(
-        cls, panel: Panel, completed: np.ndarray, partners: np.ndarray, warp: Warp | None = None, local: bool = False
+        cls,
+        panel: Panel,
+        completed: np.ndarray,
+        partners: np.ndarray,
+        warp: Warp | None = None,
+        local: bool = False,
     ) -> Self:
         rows = np.flatnonzero(panel.position > 0)
         if panel.n_features == 1:
@@ -43,7 +48,13 @@ class Echoes:
         observed, now = ~panel.missing[rows].T, completed[rows]
         levels = warp.apply(Panel.from_array(now)).values.T.clip(-8, 8)
         moves = (now.clip(-8, 8) - 0.8 * completed[rows - 1].clip(-8, 8)).T
-        return cls(of_partners, _regress(levels, observed), _regress(moves, observed), warp, partners if local else None)
+        return cls(
+            of_partners,
+            _regress(levels, observed),
+            _regress(moves, observed),
+            warp,
+            partners if local else None,
+        )
 
     def apply(self, panel: Panel, completed: np.ndarray) -> list[np.ndarray]:
         if self.of_partners is None:

@@ -22,7 +22,9 @@ def local_echoes(
     for series in np.flatnonzero(panel.lengths >= SHORTEST_SERIES):
         rows = slice(*panel.offsets[series : series + 2])
         values, y = panel.values[rows], completed[rows].clip(-8, 8)
-        of_partners[rows] += drifting_misses(values - of_partners[rows], y, of_partners[rows], partners)
+        of_partners[rows] += drifting_misses(
+            values - of_partners[rows], y, of_partners[rows], partners
+        )
         of_levels[rows] += analogue_misses(values - of_levels[rows], y)
         of_moves[rows] = drifting_regression(y)
     return refined
@@ -34,7 +36,9 @@ def drifting_misses(
     """An echo's misses, regressed on the partners over the few days around each step."""
     found = np.empty_like(misses)
     for feature, others in enumerate(partners.T):
-        design = _blocks(np.column_stack([y[:, others], echo[:, feature], np.ones_like(y[:, 0])]), 24)
+        design = _blocks(
+            np.column_stack([y[:, others], echo[:, feature], np.ones_like(y[:, 0])]), 24
+        )
         seen, target = ~np.isnan(misses[:, [feature]]), np.nan_to_num(misses[:, [feature]])
         size = np.abs(target).sum() / max(seen.sum(), 1) + 1e-6
         weighted = (design * _blocks(seen * size / (np.abs(target) + size), 24)).mT
@@ -62,7 +66,9 @@ def analogue_misses(misses: np.ndarray, y: np.ndarray) -> np.ndarray:
     padded = np.arcsinh(np.pad(y, ((1, 1), (0, 0)), mode="edge"))
     looks = np.hstack([padded[1:-1], 0.5 * padded[:-2], 0.5 * padded[2:]])
     sizes = (looks**2).sum(axis=1) / 2
-    evidence = np.hstack([np.nan_to_num(misses), ~np.isnan(misses)], dtype=np.float32, casting="unsafe")
+    evidence = np.hstack(
+        [np.nan_to_num(misses), ~np.isnan(misses)], dtype=np.float32, casting="unsafe"
+    )
     found = np.empty_like(misses)
     for start in range(0, len(y), _REACH):
         first = max(min(start - _REACH, len(y) - 3 * _REACH), 0)

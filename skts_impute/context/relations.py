@@ -37,7 +37,9 @@ class Relations:
         np.fill_diagonal(correlation, 0)
         strength = np.abs(correlation) - np.eye(panel.n_features)
         partners = np.argsort(-strength, axis=1)[:, : min(_PARTNERS, panel.n_features - 1)]
-        slopes = np.take_along_axis(correlation, partners, axis=1) * sizes[:, None] / sizes[partners]
+        slopes = (
+            np.take_along_axis(correlation, partners, axis=1) * sizes[:, None] / sizes[partners]
+        )
         weekly = season.period > 1 and panel.lengths.max() > 14 * season.period
         jumps = typical_jumps(panel).astype(np.float32)
         return cls(season, jumps, partners.T.copy(), slopes.T.copy(), bool(weekly), causal)

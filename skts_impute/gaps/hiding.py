@@ -14,7 +14,7 @@ def validation_rate(panel: Panel) -> float:
 
 
 def hide_points(panel: Panel, rate: float, rng: np.random.Generator) -> np.ndarray:
-    return (rng.random(panel.values.shape[::-1], dtype=np.float32).T < rate) & ~panel.missing
+    return (rate > rng.random(panel.values.shape[::-1], dtype=np.float32).T) & ~panel.missing
 
 
 def hide_blocks(

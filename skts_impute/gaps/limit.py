@@ -13,7 +13,7 @@ from .neighbours import find_runs, last_reading, paint_runs
 
 def parse_max_gap(max_gap: Any, timed: bool) -> int | pd.Timedelta | None:
     """A number of steps, or a duration if the rows are ``timed``."""
-    if max_gap is None or (isinstance(max_gap, numbers.Integral) and max_gap >= 0):
+    if max_gap is None or (isinstance(max_gap, numbers.Integral) and int(max_gap) >= 0):
         return None if max_gap is None else int(max_gap)
     duration = pd.NaT
     is_number = isinstance(max_gap, str) and max_gap.strip().isdigit()
@@ -33,7 +33,7 @@ def parse_max_gap(max_gap: Any, timed: bool) -> int | pd.Timedelta | None:
 
 
 def too_long(panel: Panel, max_gap: Any, seconds: np.ndarray | None, causal: bool) -> np.ndarray:
-    """The cells of gaps longer than ``max_gap``; if causal, those that far past the last reading."""
+    """The cells of gaps longer than ``max_gap``; if causal, those that far past a reading."""
     limit = parse_max_gap(max_gap, timed=seconds is not None)
     if causal:
         cells = Cells.where(panel.missing)

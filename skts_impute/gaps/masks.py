@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..panel import Panel
-from ..panel.containers import Keys, open_container
+from ..panel.containers import Keys, blank, open_container, open_mask
 from ..panel.reading import read_with
 from ..parameters import check_count, check_number, draw_seed
 from .hiding import GapShapes, hide_blocks, hide_points
@@ -69,14 +69,7 @@ def hide(X: Any, mask: Any, *, time_column: Any = None, series_column: Any = Non
     """A copy of X with NaN where the mask is true."""
     keys = Keys(time_column, series_column, keep=True)
     container = open_container(X, keys)
-    rows, flags = container.rows, np.asarray(open_container(mask).rows, dtype=bool)
-    if flags.shape != np.shape(rows):
-        raise ValueError(
-            f"The mask has shape {flags.shape}, but the features of X have {np.shape(rows)}. Make "
-            "the mask from X, and pass the same time_column and series_column here."
-        )
-    is_frame = isinstance(rows, pd.DataFrame)
-    return container.rebuild(rows.mask(flags) if is_frame else np.where(flags, np.nan, rows))
+    return container.rebuild(blank(container.rows, open_mask(mask, container.rows)))
 
 
 def _span(length: Length) -> tuple[int, int]:

@@ -105,7 +105,9 @@ def typical_jumps(panel: Panel) -> np.ndarray:
     paired = (features[1:] == features[:-1]) & (series[1:] == series[:-1])
     jumps, owners = np.diff(readings.jump_sums)[:-1][paired], features[1:][paired]
     totals = np.bincount(owners, jumps, panel.n_features)
-    return np.maximum((totals + 0.01) / (np.bincount(owners, minlength=panel.n_features) + 0.01), 1e-5)
+    return np.maximum(
+        (totals + 0.01) / (np.bincount(owners, minlength=panel.n_features) + 0.01), 1e-5
+    )
 
 
 def last_reading(missing: np.ndarray, position: np.ndarray) -> np.ndarray:

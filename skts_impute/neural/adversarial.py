@@ -24,7 +24,9 @@ class Critic(nn.Module):
         self.cell = GRUICell(n_in, size, n_gaps, rng=rng)
         self.score = Dense(size, 1, rng)
 
-    def forward(self, x: Tensor, gaps: Tensor, real: Tensor, rng: np.random.Generator | None) -> Tensor:
+    def forward(
+        self, x: Tensor, gaps: Tensor, real: Tensor, rng: np.random.Generator | None
+    ) -> Tensor:
         return self.score(dropout(last_state(self.cell.scan(x, gaps), real), _DROPOUT, rng))[:, 0]
 
     def move(self, true: Tensor, fake: Tensor, gaps: Tensor, batch: Batch) -> Move:
@@ -33,7 +35,9 @@ class Critic(nn.Module):
             for weight in self.parameters():
                 weight.clamp_(-_CLIP, _CLIP)
         both = torch.cat([fake.detach(), true], dim=1)
-        of_fake, of_true = self(both, gaps.repeat(1, 2, 1), batch.real.repeat(1, 2), batch.rng).chunk(2)
+        of_fake, of_true = self(
+            both, gaps.repeat(1, 2, 1), batch.real.repeat(1, 2), batch.rng
+        ).chunk(2)
         return of_fake.mean() - of_true.mean(), self.parameters()
 
 
@@ -62,7 +66,9 @@ class Decoder(nn.Module):
         x, state, outputs = self.first(z), None, []
         for step in range(len(batch.values)):
             state = self.cell(x, torch.full_like(x, min(step, 1)), state)
-            outputs.append(self.output(dropout(state, _DROPOUT, batch.rng if self.training else None)))
+            outputs.append(
+                self.output(dropout(state, _DROPOUT, batch.rng if self.training else None))
+            )
             x = outputs[-1] if teacher is None else teacher[step]
         rows = torch.stack(outputs)
         return rows.masked_scatter(batch.real[..., None], self.norm(rows[batch.real]))

@@ -25,30 +25,6 @@ _VALIDATION_CELLS = 700_000
 _PREDICTION_CELLS = 400_000
 TRAINING_RATE = 0.12
 
-_NETWORK_PARAMETERS = """\
-window : int or "auto", default="auto"
-        Rows that the network reads at once; ``"auto"`` is 48, or up to 96 where gaps are long.
-    period : int, "auto" or None, default="auto"
-        Steps in a cycle.
-    max_epochs, steps_per_epoch : int
-        An epoch is that many batches of random windows; ``"auto"`` is 50, or fewer on little data.
-    patience : int
-        Stop after this many epochs with no gain on held-out cells. The best epoch is kept.
-    lr : float
-        The peak learning rate.
-    batch_size : int or "auto", default="auto"
-        ``"auto"`` is 32 windows, or fewer with many features.
-    device : str, default="auto"
-        ``"auto"`` uses a CUDA GPU where there is one. The fitted model is stored on the CPU.
-    callbacks : list, default=None
-        skorch callbacks.
-    {shared parameters}
-
-    Attributes
-    ----------
-    net_ : skorch.NeuralNet
-        With the torch module in ``module_`` and the losses in ``history``."""
-
 
 class ImputingNetwork(Network):
     """A network from a `Batch` to an estimate of each of its cells."""
@@ -71,10 +47,6 @@ class NetworkImputer(Trained, BaseImputer):
 
     window: int | str = "auto"
     period: int | str | None = "auto"
-
-    def __init_subclass__(cls, **kwargs: object) -> None:
-        cls.__doc__ = cls.__doc__ and cls.__doc__.replace("{network parameters}", _NETWORK_PARAMETERS)
-        super().__init_subclass__(**kwargs)
 
     @property
     def _is_published(self) -> bool:
@@ -113,7 +85,9 @@ class NetworkImputer(Trained, BaseImputer):
     def _round(self, panel: Panel, wanted: np.ndarray) -> Round:
         return Round(panel, wanted, self.season_.course(panel) if self.season_.period > 1 else None)
 
-    def _rounds(self, visible: Panel, rng: np.random.Generator) -> Iterator[tuple[Round, np.ndarray]]:
+    def _rounds(
+        self, visible: Panel, rng: np.random.Generator
+    ) -> Iterator[tuple[Round, np.ndarray]]:
         """Endless fresh hidings of parts of the panel, each with its truth."""
         while True:
             part = visible.subsample(_ROUND_CELLS, rng, self.period_ or 1)
@@ -138,10 +112,18 @@ class NetworkImputer(Trained, BaseImputer):
         steps = int(np.clip(np.sqrt(np.count_nonzero(~visible.missing)) / 4 - 1, 1, 50))
         self.steps_ = steps if isinstance(self.steps_per_epoch, str) else self.steps_per_epoch
         windows = validation.windows(self.window_, self.window_)
-        windows = windows.pick(slice(None, None, len(windows.rows) * window_cells // _VALIDATION_CELLS + 1))
+        windows = windows.pick(
+            slice(None, None, len(windows.rows) * window_cells // _VALIDATION_CELLS + 1)
+        )
         # One batch, so that its loss is pooled over cells.
-        checks = [(validation.batch(windows), validation.target(windows, truth))] if len(windows.rows) else []
-        feed = Feed(_stream(rounds, self.window_, size, rng), self.steps_, checks if self._validates else [])
+        checks = (
+            [(validation.batch(windows), validation.target(windows, truth))]
+            if len(windows.rows)
+            else []
+        )
+        feed = Feed(
+            _stream(rounds, self.window_, size, rng), self.steps_, checks if self._validates else []
+        )
         self._train(self._build(validation, rng), feed, self.verbose)
 
     @property
@@ -149,7 +131,8 @@ class NetworkImputer(Trained, BaseImputer):
         return True
 
     def _run(self, round_: Round, rng: np.random.Generator | None = None) -> np.ndarray:
-        size = max(_PREDICTION_CELLS // (self.window_ * max(round_.panel.n_features, 16)), 1)
+        cells = _PREDICTION_CELLS * (20 if self._device_now.type == "cuda" else 1)
+        size = max(cells // (self.window_ * max(round_.panel.n_features, 16)), 1)
         return round_.estimate(self._runner(), self.window_, size, rng)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -63,7 +63,9 @@ class Batch:
 
     def to(self, device: Any) -> Self:
         tensors = {each.name: getattr(self, each.name) for each in fields(self)}
-        moved = {name: x.to(device) for name, x in tensors.items() if isinstance(x, Tensor)}
+        moved: dict[str, Any] = {
+            name: x.to(device) for name, x in tensors.items() if isinstance(x, Tensor)
+        }
         return replace(self, **moved, table=tuple(x.to(device) for x in self.table))
 
     @cached_property
@@ -96,29 +98,27 @@ class Round:
         return np.ascontiguousarray(values)
 
     def batch(self, windows: Windows, rng: np.random.Generator | None = None) -> Batch:
-        panel, length = self.panel, windows.real.sum(axis=1).max()
-        rows, real = windows.rows.T[:length], windows.real.T[:length]
+        panel, (rows, real) = self.panel, _by_step(windows)
         values = self._values[rows]
         observed = ~np.isnan(values) & real[..., None]
-        features, now = np.arange(panel.n_features, dtype=np.int32), panel.times[rows][..., None]
-        ends = (rows - panel.position[rows], rows + panel.remaining[rows])
-        gaps, steps, pulls, total = [], [], np.float32(0), np.float32(1e-12)
-        for nearest, end in zip(self._nearest, ends, strict=True):
-            near = nearest[rows]
-            exists = near >= 0
-            near = np.where(exists, near, end[..., None])
-            gaps.append(np.abs(panel.times[near] - now).astype(np.float32))
-            weight = exists / np.maximum(gaps[-1], 1e-3)
-            reading = np.where(exists, self._values.ravel()[near * panel.n_features + features], 0)
-            pulls, total = pulls + weight * reading, total + weight
-            step = near - rows[0, :, None]
-            steps.append(np.where(exists & (step >= 0) & (step < length), step, -1))
-        line = pulls / total
+        earlier, later = (self._side(rows, backward) for backward in (False, True))
+        line = earlier.weight * earlier.reading + later.weight * later.reading
+        line /= earlier.weight + later.weight + np.float32(1e-12)
         course = np.zeros_like(line) if self.course is None else self.course[rows]
-        guide = np.where(observed, values, line if self.guide is None else self.guide[rows] - course)
-        arrays = (np.where(observed, values, 0), observed.astype(np.float32), real, *gaps, *steps)
-        tensors = map(_tensor, (*arrays, line, guide, course))
-        batch = Batch(*tensors, rng=rng)  # type: ignore[call-arg, misc]
+        guess = line if self.guide is None else self.guide[rows] - course
+        batch = Batch(
+            values=_tensor(np.where(observed, values, 0)),
+            observed=_tensor(observed.astype(np.float32)),
+            real=_tensor(real),
+            since=_tensor(earlier.gap),
+            until=_tensor(later.gap),
+            before=_tensor(earlier.step),
+            after=_tensor(later.step),
+            line=_tensor(line),
+            guide=_tensor(np.where(observed, values, guess)),
+            course=_tensor(course),
+            rng=rng,
+        )
         if self.context is None:
             return batch
         flat = np.flatnonzero(self.wanted[rows] & real[..., None])
@@ -126,17 +126,27 @@ class Round:
         table = self.context.describe(cells)
         return replace(batch, cells=_tensor(flat), table=tuple(map(_tensor, table)))
 
+    def _side(self, rows: np.ndarray, backward: bool) -> "_Side":
+        panel, near = self.panel, self._nearest[backward][rows]
+        exists = near >= 0
+        end = rows + panel.remaining[rows] if backward else rows - panel.position[rows]
+        near = np.where(exists, near, end[..., None])
+        gap = np.abs(panel.times[near] - panel.times[rows][..., None]).astype(np.float32)
+        reading = self._values.ravel()[near * panel.n_features + np.arange(panel.n_features)]
+        step = near - rows[0, :, None]
+        step = np.where(exists & (step >= 0) & (step < len(rows)), step, -1)
+        return _Side(np.where(exists, reading, 0), exists / np.maximum(gap, 1e-3), gap, step)
+
     def target(self, windows: Windows, truth: np.ndarray) -> Tensor:
         """The truth at the wanted cells, less the course, and NaN elsewhere."""
-        length = windows.real.sum(axis=1).max()
-        rows, real = windows.rows.T[:length], windows.real.T[:length]
+        rows, real = _by_step(windows)
         values = truth[rows] if self.course is None else truth[rows] - self.course[rows]
         return _tensor(np.where(self.wanted[rows] & real[..., None], values, np.nan))
 
     def windows(self, length: int, stride: int) -> Windows:
         """Windows that cover the wanted cells."""
         windows = Windows.covering(self.panel, length, stride)
-        return windows.pick(self.wanted.any(axis=1)[windows.rows].any(axis=1))
+        return windows.pick(self.wanted[windows.rows].any(axis=(1, 2)))
 
     def estimate(
         self,
@@ -158,6 +168,21 @@ class Round:
             weights.index_add_(0, rows, fade)
         fills = totals.div_(weights[:, None]).numpy()
         return fills if self.course is None else fills + self.course
+
+
+class _Side(NamedTuple):
+    """Each cell's nearest reading on one side."""
+
+    reading: np.ndarray
+    weight: np.ndarray
+    gap: np.ndarray
+    step: np.ndarray
+
+
+def _by_step(windows: Windows) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and which are real, as (step, window), without steps that are all padding."""
+    length = windows.real.sum(axis=1).max()
+    return windows.rows.T[:length], windows.real.T[:length]
 
 
 def _tensor(array: np.ndarray) -> Tensor:

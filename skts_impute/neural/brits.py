@@ -82,10 +82,15 @@ class PublishedBRITS(ImputingNetwork):
     ) -> tuple[Estimates, Tensor, Tensor, Tensor]:
         values, observed = batch.ways.split(values), batch.ways.split(batch.observed)
         found = self.rits(values, observed, gaps)
-        errors = sum((estimate - values).abs() for estimate in found[:3])
+        errors = (torch.stack(found[:3]) - values).abs().sum(dim=0)
         ahead, back = batch.ways.align(found.combined)
         gap = (1 - batch.observed) * batch.real[..., None]
-        return found, ahead, back, masked_mean(errors, observed) + 0.1 * ((ahead - back).abs() * gap).mean()
+        return (
+            found,
+            ahead,
+            back,
+            masked_mean(errors, observed) + 0.1 * ((ahead - back).abs() * gap).mean(),
+        )
 
 
 class CorrectedBRITS(PublishedBRITS):

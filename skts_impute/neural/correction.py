@@ -49,7 +49,9 @@ def least_squares_start(first: Round) -> np.ndarray:
     moves = filled - 0.8 * np.roll(filled, 1, axis=1)
     rows = np.flatnonzero(panel.position > 0 if panel.lengths.max() > 1 else panel.position == 0)
     precision = fit_stage(moves, ~panel.missing.T, rows[:: len(rows) // 30_000 + 1], []).precision
-    n_partners = max(np.count_nonzero(~panel.missing) // (_READINGS_PER_WEIGHT * len(precision)), 6)
+    n_partners = max(
+        int(np.count_nonzero(~panel.missing)) // (_READINGS_PER_WEIGHT * len(precision)), 6
+    )
     if n_partners >= len(precision) - 1:
         return -precision / np.diag(precision)
     covariance, weights = np.linalg.inv(precision), np.zeros_like(precision)

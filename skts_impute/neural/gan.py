@@ -30,7 +30,9 @@ class ConditionalGAN(Adversarial):
     relative_rates = BRIDGE_RATES
     betas = (0.9, 0.99)
 
-    def __init__(self, first: Round, size: int, adversarial: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self, first: Round, size: int, adversarial: float, rng: np.random.Generator
+    ) -> None:
         super().__init__()
         n_features, self.adversarial = first.panel.n_features, adversarial
         self.cross = CrossBridge(first, n_passes=2)
@@ -128,4 +130,8 @@ class GANImputer(StochasticImputer):
         if self.method == "conditional":
             return ConditionalGAN(first, self.hidden_size, self.adversarial_weight, rng)
         sizes = first.panel.n_features, self.hidden_size, min(5, self.max_epochs // 2) * self.steps_
-        return E2GAN(*sizes, rng) if self.method == "e2gan" else TwoStageGAN(*sizes, self.search_steps, rng)
+        return (
+            E2GAN(*sizes, rng)
+            if self.method == "e2gan"
+            else TwoStageGAN(*sizes, self.search_steps, rng)
+        )

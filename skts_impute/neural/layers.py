@@ -19,7 +19,9 @@ def dropout(values: Tensor, rate: float, rng: np.random.Generator | None, *shape
     """With a mask of the given shape, by default that of the values; off without ``rng``."""
     if rng is None or not rate:
         return values
-    kept = (rng.random(shape or tuple(values.shape), dtype=np.float32) >= rate) / np.float32(1 - rate)
+    kept = (rng.random(shape or tuple(values.shape), dtype=np.float32) >= rate) / np.float32(
+        1 - rate
+    )
     return values * torch.from_numpy(kept).to(values.device)
 
 
@@ -32,7 +34,7 @@ def decay(activation: Tensor) -> Tensor:
 
 
 class Dense(nn.Module):
-    """A linear layer, or as many ``copies`` with their own weights, for inputs (copies, ..., n_in)."""
+    """A linear layer, or ``copies`` with their own weights, for inputs (copies, ..., n_in)."""
 
     def __init__(
         self, n_in: int, n_out: int, rng: np.random.Generator, copies: int = 0, gain: float = 1.0

@@ -1,12 +1,14 @@
 """M-RNN (Yoon et al. 2019) with dropout multiple imputation (Wang et al. 2022)."""
 
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..limits import Limits
 from ..parameters import check_choice, check_number
 from .base import ImputingNetwork, StochasticImputer, hidden_error
 from .batches import Batch, Round
@@ -32,7 +34,7 @@ class _Scan(torch.autograd.Function):
         trail[..., size:] = z.transpose(0, 1)
         trail[0, ..., :size] = 0
         rows = trail.unbind(0)
-        for now, following in zip(rows, rows[1:], strict=False):
+        for now, following in pairwise(rows):
             torch.clamp(torch.bmm(now, weight), 0, 20, out=following[..., :size])
         padded = nn.functional.pad(readout, (0, n_in))
         ctx.save_for_backward(trail, weight, readout)
@@ -48,14 +50,16 @@ class _Scan(torch.autograd.Function):
         pull = torch.zeros_like(rows[0][..., :size])
         for t in range(len(rows) - 1, 0, -1):
             of_readout.baddbmm_(outs[t].mT, rows[t])
-            pull = torch.ops.aten.hardtanh_backward(pull.addcmul_(outs[t], readout), rows[t][..., :size], 0, 20)
+            pull = torch.ops.aten.hardtanh_backward(
+                pull.addcmul_(outs[t], readout), rows[t][..., :size], 0, 20
+            )
             of_weight.baddbmm_(rows[t - 1].mT, pull)
             pull = torch.bmm(pull, recurrent)
         return None, of_weight, of_readout[:, 0, :size]
 
 
 class StreamInterpolation(nn.Module):
-    """A small bidirectional RNN for each stream, which reads every step but the one it estimates."""
+    """A small bidirectional RNN for each stream, blind to the step that it estimates."""
 
     def __init__(self, n_features: int, size: int, gain: float, rng: np.random.Generator) -> None:
         super().__init__()
@@ -67,7 +71,9 @@ class StreamInterpolation(nn.Module):
 
     def forward(self, values: Tensor, batch: Batch) -> Tensor:
         ways, gaps = batch.ways, torch.log1p(batch.gaps_both_ways)
-        z = torch.stack([ways.split(values), ways.split(batch.observed), gaps, torch.ones_like(gaps)], -1)
+        z = torch.stack(
+            [ways.split(values), ways.split(batch.observed), gaps, torch.ones_like(gaps)], -1
+        )
         both = _Scan.apply(z.permute(0, 3, 1, 2, 4).flatten(0, 1), self.weight, self.readout)
         return torch.add(*ways.align(both.unflatten(0, (2, -1)).permute(0, 2, 3, 1))) + self.bias
 
@@ -113,7 +119,9 @@ class PublishedMRNN(ImputingNetwork):
         return self.estimate(batch)[1]
 
     def loss(self, batch: Batch, target: Tensor) -> Tensor:
-        return masked_mean(sum((x - batch.values) ** 2 for x in self.estimate(batch)), batch.observed)
+        return masked_mean(
+            ((torch.stack(self.estimate(batch)) - batch.values) ** 2).sum(dim=0), batch.observed
+        )
 
 
 class CorrectedMRNN(ImputingNetwork):
@@ -169,6 +177,9 @@ class DropoutMultipleImputer(StochasticImputer):
     dropout: float = 0.1
     hidden_size: int = 10
     lr: float = 6e-3
+
+    # Its cross-stream block has 24 weights for each pair of features.
+    _limits: ClassVar[Limits] = Limits(features=1_000, bytes_per_cell=100)
 
     @property
     def _is_published(self) -> bool:

@@ -16,7 +16,6 @@ from .batches import Batch, Round
 from .correction import BRIDGE_RATES, CrossBridge, Inputs
 from .layers import BidirectionalLSTM, Dense, dropout, uniform
 
-
 _HEAD = 96
 
 
@@ -103,7 +102,9 @@ class ResidualNetImputer(NetworkImputer):
         self.echoes_ = Echoes.fit(visible, interpolate(visible), self.relations_.partners)
 
     def _round(self, panel: Panel, wanted: np.ndarray) -> Round:
-        context = Context(self.relations_, panel, echoes=self.echoes_.apply(panel, interpolate(panel)))
+        context = Context(
+            self.relations_, panel, echoes=self.echoes_.apply(panel, interpolate(panel))
+        )
         return replace(super()._round(panel, wanted), context=context)
 
     def _build(self, first: Round, rng: np.random.Generator) -> ImputingNetwork:

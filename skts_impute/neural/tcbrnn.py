@@ -56,7 +56,9 @@ class CorrectedTCBRNN(_Gated):
     relative_rates = (*BRIDGE_RATES, ("of_cell*", 3.0), ("readout*", 0.5))
     weight_decay = 0.3
 
-    def __init__(self, first: Round, size: int, consistency: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self, first: Round, size: int, consistency: float, rng: np.random.Generator
+    ) -> None:
         super().__init__()
         n_features, self.consistency = first.panel.n_features, consistency
         self.cross = CrossBridge(first, n_passes=2)
@@ -65,7 +67,9 @@ class CorrectedTCBRNN(_Gated):
         self.lstm = BidirectionalLSTM(size, size, rng)
         self.mix = Dense(3 * size, size, rng)
         self.readout = Readout(size, first, 2, rng)
-        self.of_cell = nn.Sequential(Dense(6, 16, rng, gain=2.0), nn.ReLU(), Dense(16, 3, rng, gain=0.0))
+        self.of_cell = nn.Sequential(
+            Dense(6, 16, rng, gain=2.0), nn.ReLU(), Dense(16, 3, rng, gain=0.0)
+        )
         self.gate = GapGate(n_features, slope=0.1, offset=0.1)
 
     def directions(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
@@ -111,7 +115,9 @@ class PublishedTCBRNN(_Gated):
         )
         state = cell = trust.new_zeros(2, len(batch), self.forecast.weight.shape[1])
         forecasts = []
-        for row, share in zip(completion.unbind(1), (trust * (1 - observed)).unbind(1), strict=True):
+        for row, share in zip(
+            completion.unbind(1), (trust * (1 - observed)).unbind(1), strict=True
+        ):
             forecasts.append(forecast(state))
             filled = torch.lerp(row, forecasts[-1], share)
             state, cell = lstm_step(gates(torch.cat([filled, state], dim=-1)), cell)
@@ -125,7 +131,9 @@ class PublishedTCBRNN(_Gated):
         truth, scored = torch.nan_to_num(target), ~target.isnan()
         if not self.honest:
             truth, scored, skill = batch.values, batch.observed, 0 * skill
-        return apart + 2 * masked_mean((torch.stack([ahead, back]) - truth) ** 2, scored) + 2 * skill
+        return (
+            apart + 2 * masked_mean((torch.stack([ahead, back]) - truth) ** 2, scored) + 2 * skill
+        )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -198,7 +206,9 @@ class TCBRNNImputer(NetworkImputer):
         guide = (completer or self.completer_).fill(panel)
         return replace(super()._round(panel, wanted), guide=guide)
 
-    def _rounds(self, visible: Panel, rng: np.random.Generator) -> Iterator[tuple[Round, np.ndarray]]:
+    def _rounds(
+        self, visible: Panel, rng: np.random.Generator
+    ) -> Iterator[tuple[Round, np.ndarray]]:
         folds, rate = [], 0.0 if self.form == "published_loss" else TRAINING_RATE
         automatic = int(np.clip(8e6 / min(visible.values.size, _FOLD_CELLS), 8, 24))
         automatic = automatic if visible.values.size > 2000 else 4
@@ -214,4 +224,6 @@ class TCBRNNImputer(NetworkImputer):
         if not self._is_published:
             return CorrectedTCBRNN(first, self.hidden_size, self.consistency, rng)
         honest = self.form == "published"
-        return PublishedTCBRNN(first.panel.n_features, self.hidden_size, self.consistency, honest, rng)
+        return PublishedTCBRNN(
+            first.panel.n_features, self.hidden_size, self.consistency, honest, rng
+        )

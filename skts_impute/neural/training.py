@@ -166,11 +166,16 @@ class Trained:
         self.net_ = net
         self.n_iter_ = len(net.history)
 
+    @property
+    def _device_now(self) -> torch.device:
+        """The device asked for, or the CPU on a machine that lacks it."""
+        device = resolve_device(self.device)
+        is_absent = device.type == "cuda" and not torch.cuda.is_available()
+        return torch.device("cpu") if is_absent else device
+
     def _runner(self) -> Callable[..., Tensor]:
         """Calls one of the trained network's methods on a batch, wherever it can run now."""
-        device, network = resolve_device(self.device), self.net_.module_
-        if device.type == "cuda" and not torch.cuda.is_available():
-            device = torch.device("cpu")
+        device, network = self._device_now, self.net_.module_
         if device.type != "cpu":
             network = copy.deepcopy(network).to(device)
 

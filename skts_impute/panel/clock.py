@@ -125,7 +125,11 @@ class Clock:
         if self.unit == "number":
             return whole if stamps.dtype.kind in "iu" else self.step
         if self.unit == "month":
-            return pd.offsets.MonthEnd(whole) if stamps.is_month_end.all() else pd.DateOffset(months=whole)
+            return (
+                pd.offsets.MonthEnd(whole)
+                if stamps.is_month_end.all()
+                else pd.DateOffset(months=whole)
+            )
         if self.unit == "business":
             return pd.offsets.BusinessDay(whole)
         if self.unit == "wall" and self.step % DAY == 0:

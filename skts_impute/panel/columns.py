@@ -146,14 +146,14 @@ def _fill_levels(column: pd.Series, gaps: np.ndarray, scores: np.ndarray, levels
     if not len(levels):
         is_boolean = not isinstance(column.dtype, pd.CategoricalDtype)
         levels = pd.Index([False]) if is_boolean else column.cat.categories[:1]
-    if len(levels) > 2:
-        codes = scores.argmax(axis=1)
-    else:
-        codes = np.minimum(scores[:, 0] < 0.5, len(levels) - 1)
+    is_second = np.minimum(scores[:, 0] < 0.5, len(levels) - 1)
+    codes = scores.argmax(axis=1) if len(levels) > 2 else is_second
     fills = levels.to_numpy(dtype=object)[codes] if len(levels) else np.full(len(codes), None)
     fills[np.isnan(scores[:, 0])] = None
     filled = column.array.copy()
     if isinstance(filled, pd.Categorical):
-        filled = filled.add_categories([level for level in levels if level not in filled.categories])
+        filled = filled.add_categories(
+            [level for level in levels if level not in filled.categories]
+        )
     filled[gaps] = fills
     return filled

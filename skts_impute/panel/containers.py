@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
 
-Rows = np.ndarray | pd.DataFrame
+Rows: TypeAlias = np.ndarray | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -224,7 +224,7 @@ class FrameList(Stack):
         return super().rebuild_as_table(rows)
 
 
-def open_container(X: Any, keys: Keys = Keys()) -> Container:  # noqa: B008 (Keys is frozen)
+def open_container(X: Any, keys: Keys = Keys()) -> Container:
     """Recognise the form of X."""
     if is_frame(X):
         return Frame(X, keys)
@@ -256,9 +256,26 @@ def to_foreign(frame: pd.DataFrame, original: nw.DataFrame) -> Any:
         (nw.col(name).cast(nw.String) if dtype == nw.Enum else nw.col(name)).cast(dtype)
         for name, dtype in original.schema.items()
         if name in frame.columns and dtype in (nw.Enum, nw.Date, nw.String)
-        if frame[name].dtype.kind not in "bf" and (dtype != nw.String or frame[name].dtype.kind != "M")
+        if frame[name].dtype.kind not in "bf"
+        and (dtype != nw.String or frame[name].dtype.kind != "M")
     ]
     return result.with_columns(restored).to_native()
+
+
+def open_mask(mask: Any, rows: Any) -> np.ndarray:
+    """A mask in any form of X, as booleans for the given rows."""
+    flags = np.asarray(open_container(mask).rows, dtype=bool)
+    if flags.shape != np.shape(rows):
+        raise ValueError(
+            f"The mask has shape {flags.shape}, but the features of X have {np.shape(rows)}. Make "
+            "it from X with skts_impute.gaps, and name the same time_column and series_column."
+        )
+    return flags
+
+
+def blank(rows: Any, mask: np.ndarray) -> Rows:
+    """A copy of the rows with NaN where the mask is true."""
+    return rows.mask(mask) if isinstance(rows, pd.DataFrame) else np.where(mask, np.nan, rows)
 
 
 def is_frame(X: Any) -> bool:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from .clock import Clock
 from .columns import Columns
-from .containers import Container, Keys, Rows, Stack, open_container
+from .containers import Container, Keys, Rows, Stack, blank, open_container
 from .core import Panel
 from .timeline import Timeline, find_timeline
 
@@ -83,8 +83,7 @@ class Reading:
         """The caller's rows with NaN for the markers and for the panel's cells in ``mask``."""
         gone = self.timeline.to_caller(mask) | np.isnan(self.values)
         gone = np.logical_or.reduceat(gone, self.columns.firsts, axis=1)
-        is_frame = isinstance(self.rows, pd.DataFrame)
-        return self.rows.mask(gone) if is_frame else np.where(gone, np.nan, self.rows)
+        return blank(self.rows, gone)
 
 
 def read_with(

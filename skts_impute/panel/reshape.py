@@ -83,7 +83,11 @@ def regularize(
     container = _open_frame(frame, Keys(time_column, series_column, keep=True))
     given = container.stamps
     stamps = parse_stamps(given, declared=True)
-    if stamps is None or given is None or (isinstance(given, pd.RangeIndex) and time_column is None):
+    if (
+        stamps is None
+        or given is None
+        or (isinstance(given, pd.RangeIndex) and time_column is None)
+    ):
         raise ValueError("The frame has no time. Give it a datetime index, or name a time_column.")
     series = np.zeros(len(stamps), dtype=int) if container.series is None else container.series
     known = pd.DataFrame({"series": series, "time": stamps, "row": np.arange(len(stamps))})
@@ -179,7 +183,9 @@ def _all_steps(known: pd.DataFrame, every: Any, n_columns: int) -> pd.DataFrame:
 
 def _parse_step(every: Any, stamps: pd.Index) -> Any:
     try:
-        step = pd.to_numeric(every) if is_numeric(stamps) else pd.tseries.frequencies.to_offset(every)
+        step = (
+            pd.to_numeric(every) if is_numeric(stamps) else pd.tseries.frequencies.to_offset(every)
+        )
         advances = stamps[0] + step > stamps[0]
     except (TypeError, ValueError):
         advances = False

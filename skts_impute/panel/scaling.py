@@ -62,7 +62,12 @@ def _moments(readings: np.ndarray) -> tuple[float, float, float, float]:
     centred = readings.astype(float, copy=False)  # a fresh array, so ours to change
     centred -= mean
     centred /= extent  # or the squares of extreme units overflow or vanish
-    return mean, extent * np.sqrt(np.einsum("i,i", centred, centred) / len(centred)), lowest, highest
+    return (
+        mean,
+        extent * np.sqrt(np.einsum("i,i", centred, centred) / len(centred)),
+        lowest,
+        highest,
+    )
 
 
 def _chunks(panel: Panel) -> list[slice]:

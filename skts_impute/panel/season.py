@@ -67,7 +67,9 @@ def _calendar_periods(step_seconds: float | None) -> list[int]:
     if step_seconds is None:
         return []
     cycles = np.array([DAY, _WEEK * DAY, 12 * MONTH]) / step_seconds
-    return [round(cycle) for cycle in cycles if cycle >= 2 and abs(cycle / round(cycle) - 1) < 0.005]
+    return [
+        round(cycle) for cycle in cycles if cycle >= 2 and abs(cycle / round(cycle) - 1) < 0.005
+    ]
 
 
 def _autocorrelation(panel: Panel, n_lags: int) -> tuple[np.ndarray, np.ndarray]:

@@ -173,15 +173,3 @@ def _is_clock_change(repeated: pd.Index, repeats: np.ndarray) -> bool:
         # Daily stamps at midnight fall in such an hour too, but no clock change repeats them.
         and (repeats.mean() < 0.5 or hours.hour.all())
     )
-
-
-def looks_shuffled(panel: Panel) -> bool:
-    """Whether no feature's readings are more like their neighbours than chance would have it."""
-    scores = []
-    for column in panel.values[:5000, :200].T:
-        readings = column[~np.isnan(column)].astype(float)
-        if len(readings) >= 50 and np.ptp(readings) > 0:
-            readings = (readings - readings.mean()) / np.ptp(readings)
-            correlation = readings[1:] @ readings[:-1] / (readings @ readings)
-            scores.append(abs(correlation) * np.sqrt(len(readings)))
-    return bool(scores) and bool(max(scores) < 3.5)

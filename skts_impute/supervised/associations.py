@@ -48,7 +48,7 @@ class SegmentLSTMs(nn.Module):
         self.of_state = Dense(size, 4 * size, rng, copies=n_variables)
 
     def forward(self, x: Tensor) -> Tensor:
-        """From (batch, step, variable) to (batch, variable, segment, size), longest segment first."""
+        """From (batch, step, variable) to (batch, variable, segment, size), the longest first."""
         n_windows, n_steps, n_variables = x.shape
         size = self.of_state.weight.shape[1]
         fresh = x.new_zeros(n_variables, 1, n_windows, size)
@@ -92,7 +92,9 @@ class SASA(Network):
         alpha = sparsemax((self.query(states) * keys).sum(dim=-1) / size**0.5)
         own = self.value((alpha[..., None] * states).sum(dim=2))
         everyone = states.flatten(1, 2)
-        cosines = nn.functional.normalize(own, dim=-1) @ nn.functional.normalize(everyone, dim=-1).mT
+        cosines = (
+            nn.functional.normalize(own, dim=-1) @ nn.functional.normalize(everyone, dim=-1).mT
+        )
         itself = torch.eye(n_variables, device=x.device).repeat_interleave(n_segments, dim=1)
         # A lone variable has no others, and attends to nothing.
         beta = sparsemax(cosines - 4 * itself) * (n_variables > 1)

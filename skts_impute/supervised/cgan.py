@@ -71,7 +71,9 @@ class CGAN(Network):
         return self.generator(x_and_noise[:, :-n_noise], x_and_noise[:, -n_noise:])
 
     def moves(self, x: Tensor, y: Tensor, step: int) -> Iterator[Move]:
-        fakes = self.generator(x, normal(self.rng, x, _N_ENERGY if self.energy_weight else 1, *y.shape))
+        fakes = self.generator(
+            x, normal(self.rng, x, _N_ENERGY if self.energy_weight else 1, *y.shape)
+        )
         of_real, of_fake = self.discriminator(x, torch.stack([y, fakes[0].detach()]))
         yield (softplus(-of_real) + softplus(of_fake)).mean(), self.discriminator.parameters()
         loss = softplus(-self.discriminator(x, fakes[:2])).mean()

@@ -93,7 +93,11 @@ class _SASAEstimator(Trained, BaseEstimator):
             )
         self.scaler_, self.segments_ = Scaler.fit(panel), self._segment_lengths(panel)
         source = self._windows(panel)
-        target = source[:0] if X_target is None else self._windows(self._read(X_target, "X_target").panel)
+        target = (
+            source[:0]
+            if X_target is None
+            else self._windows(self._read(X_target, "X_target").panel)
+        )
         rng = np.random.default_rng(draw_seed(self.random_state))
         network = self._build(panel.n_features, n_outputs, criterion, rng)
         self._train(network, self._feed(source, labels, target, rng), self.verbose)
@@ -124,7 +128,9 @@ class _SASAEstimator(Trained, BaseEstimator):
         for name in ("dropout", "validation_fraction"):
             check_number(name, getattr(self, name), high=1)
         for length in list(self.segments) or [None] if np.ndim(self.segments) else [self.segments]:
-            check_count("Each of segments", length, also=() if np.ndim(self.segments) else ("auto",))
+            check_count(
+                "Each of segments", length, also=() if np.ndim(self.segments) else ("auto",)
+            )
 
     def _read(self, X: Any, name: str, fitted: bool = True) -> Reading:
         keys, schema = Keys(self.time_column, self.series_column), self.schema_ if fitted else None
@@ -151,7 +157,9 @@ class _SASAEstimator(Trained, BaseEstimator):
         values = self.scaler_.standardize(panel).values.clip(-10, 10)
         return torch.from_numpy(values[np.maximum(rows, panel.offsets[:-1, None])])
 
-    def _feed(self, source: Tensor, labels: Tensor, target: Tensor, rng: np.random.Generator) -> Feed:
+    def _feed(
+        self, source: Tensor, labels: Tensor, target: Tensor, rng: np.random.Generator
+    ) -> Feed:
         odds = self._odds(labels)
         strata = labels.numpy() if np.ptp(odds) == 0 else odds
         kept, held = split_blocks(strata, self.validation_fraction, source.shape[1], rng)
@@ -198,7 +206,9 @@ class SASAClassifier(ClassifierMixin, _SASAEstimator):
         """Learn from labelled series X, and from unlabelled ones of the target domain, if given."""
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_classification_targets(y)
-        self.classes_, codes, self.class_count_ = np.unique(y, return_inverse=True, return_counts=True)
+        self.classes_, codes, self.class_count_ = np.unique(
+            y, return_inverse=True, return_counts=True
+        )
         criterion = torch.nn.functional.cross_entropy
         return self._fit(X, torch.from_numpy(codes), X_target, len(self.classes_), criterion)
 

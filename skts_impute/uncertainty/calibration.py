@@ -41,9 +41,13 @@ def error_table(rounds: Sequence[HeldOut], columns: Columns, scale: np.ndarray) 
     features = np.concatenate([held.cells.features for held in rounds])
     errors = {
         "mae": np.concatenate([held.fills - held.truth for held in rounds]),
-        "linear_mae": np.concatenate([interpolate(held.panel)[held.cells] - held.truth for held in rounds]),
+        "linear_mae": np.concatenate(
+            [interpolate(held.panel)[held.cells] - held.truth for held in rounds]
+        ),
     }
-    table = pd.DataFrame(errors).abs().mul(scale[features], axis=0).groupby(columns.owners[features])
+    table = (
+        pd.DataFrame(errors).abs().mul(scale[features], axis=0).groupby(columns.owners[features])
+    )
     return table.mean().reindex(range(len(columns.names))).set_axis(list(columns.names))
 
 
@@ -82,19 +86,25 @@ class Calibration:
         models, ratios = [], np.empty(len(error))
         per_gap = len(gap) / (1 + np.count_nonzero(np.diff(gap)))
         for learn in (half, ~half):
-            models.append(_WidthModel(table[learn], feature[learn], error[learn], len(jumps), per_gap))
+            models.append(
+                _WidthModel(table[learn], feature[learn], error[learn], len(jumps), per_gap)
+            )
             ratios[~learn] = error[~learn] / models[-1].predict(table[~learn], feature[~learn])
         # The fill stays the centre, and so within every interval.
         quantiles = np.quantile(ratios, _LEVELS, method="weibull")
         quantiles = np.where(_LEVELS < 0.5, np.minimum(quantiles, 0), np.maximum(quantiles, 0))
         return cls(models, quantiles, jumps, causal)
 
-    def widths(self, panel: Panel, cells: Cells, fills: np.ndarray, hints: np.ndarray | None) -> np.ndarray:
+    def widths(
+        self, panel: Panel, cells: Cells, fills: np.ndarray, hints: np.ndarray | None
+    ) -> np.ndarray:
         widths, readings = np.ones(len(fills)), Readings(panel)
         for start in range(0, len(fills), _CHUNK):
             chunk = slice(start, start + _CHUNK)
             own = None if hints is None else hints[chunk]
-            table = _describe(readings, cells.pick(chunk), fills[chunk], own, self.jumps, self.causal)
+            table = _describe(
+                readings, cells.pick(chunk), fills[chunk], own, self.jumps, self.causal
+            )
             for model in self.models:
                 widths[chunk] *= np.sqrt(model.predict(table, cells.features[chunk]))
         return widths
@@ -108,7 +118,12 @@ _N_LINEAR = 6
 
 
 def _describe(
-    readings: Readings, cells: Cells, fills: np.ndarray, hints: np.ndarray | None, jumps: np.ndarray, causal: bool
+    readings: Readings,
+    cells: Cells,
+    fills: np.ndarray,
+    hints: np.ndarray | None,
+    jumps: np.ndarray,
+    causal: bool,
 ) -> np.ndarray:
     """What tells how hard a cell is. The first `_N_LINEAR` columns act as power laws."""
     panel, near, jump = readings.panel, readings.around(cells), jumps[cells.features]
@@ -137,7 +152,12 @@ class _WidthModel:
     """The expected absolute error: by feature, times power laws, times trees if data allows."""
 
     def __init__(
-        self, table: np.ndarray, features: np.ndarray, errors: np.ndarray, n_features: int, per_gap: float
+        self,
+        table: np.ndarray,
+        features: np.ndarray,
+        errors: np.ndarray,
+        n_features: int,
+        per_gap: float,
     ) -> None:
         # The cells of one gap err together, so they are less evidence than their number.
         worth = per_gap**0.75

@@ -6,19 +6,21 @@ from itertools import islice
 import numpy as np
 from scipy import special
 
-from ..classical.var import VectorAutoregression
+from ..classical.groups import Autoregression, fit_autoregression
 from ..panel import Cells, Panel
 
 _NOISE_CELLS = 150_000
 _FEWEST_DRAWS = 10
 
 
-def fit_noise(panel: Panel, rng: np.random.Generator) -> VectorAutoregression:
+def fit_noise(panel: Panel, rng: np.random.Generator) -> Autoregression:
     """A quick autoregression, to tell how errors hang together in time and across features."""
-    return VectorAutoregression.fit(panel.subsample(_NOISE_CELLS, rng), None, rng, n_rounds=3)
+    return fit_autoregression(panel.subsample(_NOISE_CELLS, rng), None, rng, 3)
 
 
-def draw_levels(deviations: Iterator[np.ndarray], cells: Cells, n_draws: int) -> Iterator[np.ndarray]:
+def draw_levels(
+    deviations: Iterator[np.ndarray], cells: Cells, n_draws: int
+) -> Iterator[np.ndarray]:
     """Uniform levels for the cells that rise and fall together as the deviations do.
 
     A deviation over the root mean square of the other draws at its cell has Student's

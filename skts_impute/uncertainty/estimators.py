@@ -17,7 +17,7 @@ from ..parameters import check_count, draw_seed, seed_unseeded
 
 _DOCUMENTATION = """Fit one {kind} to each of several completions of X, and average them.
 
-    At prediction each model gets a draw of its own, so that doubt about the gaps reaches the result.
+    At prediction each model gets a draw of its own, so that doubt about gaps reaches the result.
 
     Parameters
     ----------
