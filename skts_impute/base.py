@@ -185,7 +185,7 @@ class BaseImputer(TransformerMixin, BaseEstimator):
 
     @property
     def _is_raw(self) -> bool:
-        """Whether the method wants the original units and times instead."""
+        """Whether the method wants the original units and times instead, and keeps the readings."""
         return False
 
     def _track(self, steps: Collection[T]) -> Iterable[T]:
@@ -306,7 +306,8 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         """Bounded fills in the gaps that are short enough, and the readings everywhere else."""
         panel = reading.panel
         completed = self._bound(fills, panel)
-        np.copyto(completed, panel.values, where=~panel.missing)
+        if self.bounds_.are_explicit or not self._is_raw:
+            np.copyto(completed, panel.values, where=~panel.missing)
         if self.max_gap is not None:
             seconds = reading.timeline.seconds
             completed[too_long(panel, self.max_gap, seconds, self._is_causal)] = np.nan

@@ -35,6 +35,11 @@ class Bounds:
             raise ValueError(f"min_value is above max_value for column {name!r}. Swap them.")
         return cls(lower, upper, is_auto & ~(lowest < 0) & (upper >= 0) & columns.is_numeric)
 
+    @property
+    def are_explicit(self) -> bool:
+        """Whether any bound was given, which readings may then lie beyond."""
+        return bool(np.isfinite([self.lower, self.upper]).any())
+
     def clip(self, fills: np.ndarray, panel: Panel, causal: bool) -> None:
         """Change ``fills`` in place."""
         for feature in np.flatnonzero(self.unsigned):
@@ -47,7 +52,7 @@ class Bounds:
             else:
                 signed = np.logical_or.reduceat(negative, panel.offsets[:-1])
                 np.maximum(column, 0, out=column, where=~signed[panel.series])
-        if np.isfinite(self.lower).any() or np.isfinite(self.upper).any():
+        if self.are_explicit:
             np.clip(fills, self.lower, self.upper, out=fills)
 
 

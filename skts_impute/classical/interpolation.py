@@ -82,7 +82,7 @@ class InterpolationImputer(ClassicalImputer):
             return pchip(panel, self.statistics_)
         if self.method in ("linear", "previous"):
             return bridge(panel, self.statistics_)
-        fills = np.tile(self.statistics_, (panel.n_rows, 1))
+        fills = np.where(panel.missing, self.statistics_, panel.values)
         fills[:, self.unseen_] = bridge(panel.with_values(panel.values[:, self.unseen_]))
         return fills
 

@@ -24,16 +24,18 @@ def interpolate(panel: Panel, fallback: np.ndarray | float = 0.0) -> np.ndarray:
             knots = np.flatnonzero(~missing)
             column[:] = np.interp(axis, axis[knots], column[knots])
         elif len(gaps):
-            knots = np.flatnonzero(_borders(missing))
+            knots = _borders(gaps, len(column))
             column[gaps] = np.interp(axis[gaps], axis[knots], column[knots])
     return filled
 
 
-def _borders(missing: np.ndarray) -> np.ndarray:
-    borders = np.zeros_like(missing)
-    borders[1:] = missing[:-1]
-    borders[:-1] |= missing[1:]
-    return borders & ~missing
+def _borders(gaps: np.ndarray, n_rows: int) -> np.ndarray:
+    """The rows either side of each run of missing rows."""
+    ends = np.flatnonzero(np.diff(gaps) > 1)
+    borders = np.empty(2 * len(ends) + 2, dtype=np.intp)
+    borders[0], borders[-1] = gaps[0] - 1, gaps[-1] + 1
+    borders[1:-1:2], borders[2:-1:2] = gaps[ends] + 1, gaps[ends + 1] - 1
+    return borders[int(borders[0] < 0) : len(borders) - int(borders[-1] == n_rows)]
 
 
 def _hold_ends(

@@ -21,7 +21,7 @@ class Scaler:
     def fit(cls, panel: Panel) -> Self:
         moments = np.empty((4, panel.n_features))
         for feature, column in enumerate(panel.values.T):
-            moments[:, feature] = _moments(column[~panel.missing[:, feature]])
+            moments[:, feature] = _moments(column, panel.n_rows - np.count_nonzero(panel.missing[:, feature]))
         return cls(*moments)
 
     @property
@@ -52,22 +52,19 @@ class Scaler:
         return restored
 
 
-def _moments(readings: np.ndarray) -> tuple[float, float, float, float]:
-    if not len(readings):
+def _moments(column: np.ndarray, n_readings: int) -> tuple[float, float, float, float]:
+    if not n_readings:
         return 0.0, 1.0, np.nan, np.nan
-    lowest, highest = float(readings.min()), float(readings.max())
+    lowest, highest = float(np.fmin.reduce(column)), float(np.fmax.reduce(column))
     if lowest == highest:
         return lowest, 1.0, lowest, highest
-    mean, extent = readings.mean(dtype=float), highest - lowest
-    centred = readings.astype(float, copy=False)  # a fresh array, so ours to change
-    centred -= mean
-    centred /= extent  # or the squares of extreme units overflow or vanish
-    return (
-        mean,
-        extent * np.sqrt(np.einsum("i,i", centred, centred) / len(centred)),
-        lowest,
-        highest,
-    )
+    # From 0 to 1, so that no square overflows; and fmax turns the gaps into harmless zeros.
+    shares = np.subtract(column, lowest, dtype=float)
+    shares *= 1 / (highest - lowest)
+    np.fmax(shares, 0, out=shares)
+    mean = shares.sum() / n_readings
+    spread = np.sqrt(np.einsum("i,i", shares, shares) / n_readings - mean**2)
+    return lowest + (highest - lowest) * mean, (highest - lowest) * spread, lowest, highest
 
 
 def _chunks(panel: Panel) -> list[slice]:

@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from ..neural.layers import Dense, dropout, lstm_step, uniform
 from ..neural.training import Network
 
+_SHORT = 6
+
 
 def sparsemax(scores: Tensor) -> Tensor:
     """The nearest point of the simplex along the last axis, so that weak scores get exactly 0.
@@ -46,18 +48,24 @@ class SegmentLSTMs(nn.Module):
         self.lengths = list(lengths)
         self.of_input = uniform(rng, 1.0, n_variables, 1, 4 * size)
         self.of_state = Dense(size, 4 * size, rng, copies=n_variables)
+        self.of_age = None
+        if max(lengths) > _SHORT:
+            # Beyond the paper's few steps, a state needs an open gate to remember, and a cue to count.
+            self.of_state.bias.data[..., size : 2 * size] = np.log(max(lengths) - _SHORT + 1)
+            self.of_age = uniform(rng, 1.0, max(lengths), 1, 1, 4 * size)
 
     def forward(self, x: Tensor) -> Tensor:
         """From (batch, step, variable) to (batch, variable, segment, size), the longest first."""
-        n_windows, n_steps, n_variables = x.shape
+        n_windows, _, n_variables = x.shape
         size = self.of_state.weight.shape[1]
         fresh = x.new_zeros(n_variables, 1, n_windows, size)
         state = cell = fresh[:, :0]
-        drives = (x.permute(1, 2, 0)[..., None] * self.of_input)[:, :, None].unbind(0)
+        drive = x[:, -max(self.lengths) :].permute(1, 2, 0)[..., None] * self.of_input
+        drives = (drive if self.of_age is None else drive + self.of_age)[:, :, None].unbind(0)
         for left in range(max(self.lengths), 0, -1):
             if left in self.lengths:
                 state, cell = torch.cat([state, fresh], dim=1), torch.cat([cell, fresh], dim=1)
-            state, cell = lstm_step(self.of_state(state) + drives[n_steps - left], cell)
+            state, cell = lstm_step(self.of_state(state) + drives[-left], cell)
         return state.permute(2, 0, 1, 3).contiguous()
 
 
