@@ -54,6 +54,7 @@ DIALECTS = {
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "no last newline": str.rstrip,
     "title and empty rows": lambda text: "Logger 7,,,\n\n" + text.replace("y\n", "y\n\n,,,\n"),
+    "units": lambda text: text.replace("note\n", "note\n,degC,mm,\n"),
     "quotes": lambda text: text.replace(",y", ',"say ""y"",\nplease"').replace("1.5", '"1.5"'),
     "legacy bytes": lambda text: text.replace(",a,", ",°C,").encode("cp1252"),
     "descending": lambda text: "".join(np.array(text.splitlines(True))[[0, 4, 3, 2, 1]]),

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from skts_impute import AutoregressiveImputer, InterpolationImputer
 from skts_impute.panel import Panel
 from skts_impute.panel.reading import read, read_with
-from skts_impute.panel.season import find_period
+from skts_impute.panel.season import Season, find_period
 
 DAYS = pd.to_datetime(["2024-01-01", "2024-01-02", "2024-01-11"])
 
@@ -111,6 +111,12 @@ def test_an_undated_record_may_start_at_any_phase():
     imputer = InterpolationImputer(method="seasonal").fit(truth[:300])
     later = punch(truth[303:], 0.3)
     assert gap_error(imputer.transform(later), truth[303:], later) < 0.1
+
+
+def test_so_may_one_whose_model_saw_only_excerpts():
+    record = Panel.from_array(np.tile([0, 0, 1, 5, 9, 2, 0, 0, 3, 0], 400)[:, None].astype("f4"))
+    season = Season.fit(record.subsample(1000, np.random.default_rng(0), 10), 10)
+    assert season.phases(Panel.from_array(record.values[3:50]))[0] == 3
 
 
 @pytest.mark.parametrize("period", [7, 24, 108, 365])

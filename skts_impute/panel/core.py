@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -43,6 +43,8 @@ class Panel:
         Whether ``times`` count from the same date in ``fit`` and in ``transform``.
     names : ndarray of shape (n_series,) or None
         The series' labels, where they came from a long frame.
+    is_excerpt : bool
+        Whether the series are stretches of one record.
     """
 
     values: np.ndarray
@@ -51,6 +53,7 @@ class Panel:
     step_seconds: float | None = None
     dated: bool = False
     names: np.ndarray | None = None
+    is_excerpt: bool = False
 
     @classmethod
     def from_array(cls, values: np.ndarray) -> Self:
@@ -115,7 +118,7 @@ class Panel:
         values[mask] = np.nan
         return self.with_values(values)
 
-    def stretches(self, starts: np.ndarray, stops: np.ndarray, **changes: Any) -> Self:
+    def stretches(self, starts: np.ndarray, stops: np.ndarray) -> Self:
         """A panel whose series are the given row ranges, each within one series of this."""
         rows = ranges(starts, stops - starts)
         return replace(
@@ -124,7 +127,7 @@ class Panel:
             times=self.times[rows],
             offsets=np.append(0, np.cumsum(stops - starts)),
             names=None if self.names is None else self.names[self.series[starts]],
-            **changes,
+            is_excerpt=self.is_excerpt or self.n_series == 1,
         )
 
     def subsample(self, max_cells: int, rng: np.random.Generator, cycle: int = 1) -> Self:

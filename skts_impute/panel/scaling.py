@@ -21,7 +21,9 @@ class Scaler:
     def fit(cls, panel: Panel) -> Self:
         moments = np.empty((4, panel.n_features))
         for feature, column in enumerate(panel.values.T):
-            moments[:, feature] = _moments(column, panel.n_rows - np.count_nonzero(panel.missing[:, feature]))
+            moments[:, feature] = _moments(
+                column, panel.n_rows - np.count_nonzero(panel.missing[:, feature])
+            )
         return cls(*moments)
 
     @property

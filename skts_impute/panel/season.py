@@ -130,7 +130,7 @@ class Season:
             if (weekly**2).mean() > 0.02 * np.mean(np.nan_to_num(rest) ** 2):
                 profile = np.tile(profile, (_WEEK, 1)) + weekly
         profile = profile * _is_no_rougher(panel, profile)
-        return cls(period, profile, not panel.dated and panel.n_series == 1)
+        return cls(period, profile, not panel.dated and (panel.n_series == 1 or panel.is_excerpt))
 
     def phases(self, panel: Panel, causal: bool = False) -> np.ndarray:
         """The row of ``profile`` for each row of the panel."""

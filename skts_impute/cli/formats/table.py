@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..numbers import BLANKS
+
 
 @dataclass
 class Edits:
@@ -51,12 +53,21 @@ class Table:
         is_row = (counts > 0) | (
             (cells.shape[1] == 1) & (cells.index < counts[counts > 0].index[-1])
         )
-        self.cells = cells[(cells.index > first) & is_row].set_axis(
-            _labels(cells.loc[first]), axis=1
-        )
+        is_row &= cells.index > first
+        if is_row.sum() > 2 and _holds_units(cells.loc[is_row.idxmax()]):
+            is_row[is_row.idxmax()] = False
+        self.cells = cells[is_row].set_axis(_labels(cells.loc[first]), axis=1)
 
     def _new_columns(self, edits: Edits) -> list[str]:
         return [name for name in edits.cells if name not in self.cells.columns]
+
+
+def _holds_units(row: pd.Series) -> bool:
+    """Whether a row is a second line of the header, as loggers write: words, and no number."""
+    texts = [text for cell in row.dropna() if (text := str(cell).lower()) not in BLANKS]
+    return 2 * len(texts) >= max(len(row), 3) and not any(
+        text.lstrip("+-.")[:1].isdigit() for text in texts
+    )
 
 
 def _labels(header: pd.Series) -> list[str]:

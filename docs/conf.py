@@ -1,0 +1,10 @@
+project = "skts-impute"
+copyright = "the skts-impute developers"
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+html_theme = "furo"
+default_role = "code"
+myst_heading_anchors = 3
+autodoc_typehints = "none"
+autodoc_class_signature = "separated"
+autodoc_default_options = {"members": True, "exclude-members": "__init__, __new__"}
+napoleon_use_ivar = True
