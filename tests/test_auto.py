@@ -97,7 +97,7 @@ def test_a_gate_learns_which_candidate_a_sign_points_to_and_how_far_it_errs():
         np.zeros(9000, "f4"), np.ones(9000, "f4"), 0 * sign, candidates, sign[None].astype("f4")
     )
     fills, doubts = blender.predict(
-        [blender.Gate(32, 1).fit(table, misses.astype("f4"), 800, rng)], table
+        [blender.Gate(32, 1).fit(blender.Examples.of(table, misses.astype("f4")), 800, rng)], table
     )
     assert np.abs(fills - misses)[sign == 0].mean() < 0.05
     assert doubts[sign == 1].mean() > 4 * doubts[sign == 0].mean()

@@ -1,7 +1,7 @@
 """The model that learns which of a cell's candidates to trust."""
 
 from collections.abc import Iterable, Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +11,37 @@ _BATCH = 512
 _CHUNK = 2048
 _RATE = 6e-3
 _DOUBT_WEIGHT = 0.5
+
+
+class Examples(NamedTuple):
+    """Hidden cells to learn from; ``target`` is the truth less the anchor, in units of ``scale``."""
+
+    inputs: np.ndarray
+    features: np.ndarray
+    target: np.ndarray
+    scale: np.ndarray
+    n_candidates: int
+
+    @classmethod
+    def of(cls, table: Table, truth: np.ndarray) -> Self:
+        target = (truth - table.anchor) / table.scale
+        return cls(
+            _inputs(table, slice(None)), table.features, target, table.scale, len(table.candidates)
+        )
+
+    @classmethod
+    def drain(cls, parts: list[Self]) -> Self:
+        """Join the parts and empty their list as it goes, so that they are never held twice."""
+        features, target, scale = (np.concatenate([part[n] for part in parts]) for n in (1, 2, 3))
+        inputs, n_candidates = (
+            np.empty((len(scale), parts[0].inputs.shape[1]), "f4"),
+            parts[0].n_candidates,
+        )
+        stop = len(inputs)
+        while parts:
+            rows = parts.pop().inputs
+            inputs[stop - len(rows) : stop], stop = rows, stop - len(rows)
+        return cls(inputs, features, target, scale, n_candidates)
 
 
 class Gate:
@@ -27,10 +58,9 @@ class Gate:
     ) -> None:
         self.width, self.n_features = width, n_features
 
-    def fit(self, table: Table, misses: np.ndarray, n_steps: int, rng: np.random.Generator) -> Self:
-        """``misses`` is the truth less the anchor."""
-        inputs = np.ascontiguousarray(_inputs(table, slice(None)))
-        n_in, n_out, half = inputs.shape[1], len(table.candidates) + 2, self.width // 2
+    def fit(self, examples: Examples, n_steps: int, rng: np.random.Generator) -> Self:
+        inputs, features, target, scale, n_candidates = examples
+        n_in, n_out, half = inputs.shape[1], n_candidates + 2, self.width // 2
         shapes = [(n_in, self.width), (self.n_features, self.width), (self.width, half), (half,)]
         shapes += [(half, n_out), (n_out,)]
         flat = np.zeros(sum(map(np.prod, shapes)), dtype=np.float32)
@@ -38,13 +68,13 @@ class Gate:
         self.weights, gradients = _views(flat, shapes), _views(gradient, shapes)
         for weight in self.weights[0], self.weights[2]:
             weight[:] = rng.standard_normal(weight.shape) / np.sqrt(len(weight))
-        target, cost = misses / table.scale, table.scale / table.scale.mean()
+        cost = scale / scale.mean()
         # The more often each cell is seen, the more the weights must be held back.
         decay = float(np.clip(1e5 / len(inputs), 0.1, 0.7))
         for step in range(n_steps):
             cells = rng.integers(len(inputs), size=_BATCH)
             self._differentiate(
-                inputs[cells], table.features[cells], target[cells], cost[cells], gradients
+                inputs[cells], features[cells], target[cells], cost[cells], gradients
             )
             # AdamW, with a rate that warms up and then fades.
             speed += 0.1 * (gradient - speed)

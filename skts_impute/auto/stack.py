@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..context import Context, Echoes, Relations, Table
+from ..context import Context, Echoes, Relations
 from ..context.local import SHORTEST_SERIES
 from ..experts import Expert
 from ..gaps.hiding import GapShapes, validation_rate
@@ -139,28 +139,25 @@ class Stack:
         )
         advisers = {name: team.experts[name] for name in self.advisers}
         n_rounds = effort.n_rounds(panel, has_experts=len(team.experts) > 1)
-        tables, misses, used = [], [], np.zeros_like(panel.missing)
-        for step in track(range(n_rounds + effort.n_gates)):
-            if step < n_rounds:
-                if used.sum() > 0.8 * np.count_nonzero(~panel.missing):
-                    used[:] = False
-                mask = (
-                    shapes.hide(effort.hidden_share, rng, variety=0.15, used=used) & ~panel.missing
-                )
-                used |= mask
-                visible, cells = panel.hide(mask), Cells.where(mask)
-                fills = {
-                    k: each.fill(visible) for k, each in _fit_all(advisers, visible, rng).items()
-                }
-                self._fit_echoes(visible, fills)
-                tables.append(self._context(visible, fills).describe(cells))
-                misses.append(panel.values[cells] - tables[-1].anchor)
-                continue
-            tables, misses = [Table.join(tables)], [np.concatenate(misses)]
-            gate = blender.Gate(effort.gate_width, panel.n_features)
-            self.gates.append(
-                gate.fit(tables[0], misses[0], effort.gate_steps(len(misses[0])), rng)
-            )
+        parts, used = [], np.zeros_like(panel.missing)
+        for _ in track(range(n_rounds)):
+            if used.sum() > 0.8 * np.count_nonzero(~panel.missing):
+                used[:] = False
+            mask = shapes.hide(effort.hidden_share, rng, variety=0.15, used=used) & ~panel.missing
+            used |= mask
+            visible, cells = panel.hide(mask), Cells.where(mask)
+            fills = {
+                name: each.fill(visible) for name, each in _fit_all(advisers, visible, rng).items()
+            }
+            self._fit_echoes(visible, fills)
+            table = self._context(visible, fills).describe(cells)
+            parts.append(blender.Examples.of(table, panel.values[cells]))
+        examples = blender.Examples.drain(parts)
+        n_steps = effort.gate_steps(len(examples.target))
+        self.gates = [
+            blender.Gate(effort.gate_width, panel.n_features).fit(examples, n_steps, rng)
+            for _ in track(range(effort.n_gates))
+        ]
 
     def _fit_echoes(self, panel: Panel, fills: Mapping[str, np.ndarray]) -> None:
         self.echoes = Echoes.fit(

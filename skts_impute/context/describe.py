@@ -1,7 +1,7 @@
 """The candidates for a cell, and the signs that tell which to trust."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,10 +26,6 @@ class Table(NamedTuple):
     features: np.ndarray
     candidates: np.ndarray
     signs: np.ndarray
-
-    @classmethod
-    def join(cls, tables: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate(parts, axis=-1) for parts in zip(*tables, strict=True)))
 
 
 class Context:
