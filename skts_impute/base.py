@@ -21,7 +21,7 @@ from .limits import Limits
 from .panel import Cells, Panel
 from .panel.containers import Keys
 from .panel.grid import longest_jump, make_grid
-from .panel.names import has_text_columns, output_names
+from .panel.names import has_text_columns, output_names, relabel
 from .panel.reading import Reading, read
 from .panel.scaling import Scaler
 from .parameters import check_choice, check_count, check_number, draw_seed
@@ -120,10 +120,9 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         check_number("coverage", coverage, high=1, strict=True)
         reading = self._read_for_uncertainty(X)
         tail = (1 - coverage) / 2
-        lower, upper = self._quantiles(reading, lambda panel, cells: [tail, 1 - tail])
-        return self._wrap(reading.complete(lower), reading), self._wrap(
-            reading.complete(upper), reading
-        )
+        ends = self._quantiles(reading, lambda panel, cells: [tail, 1 - tail])
+        lower, upper = (self._wrap(reading.complete(end), reading) for end in ends)
+        return lower, upper
 
     def sample(self, X: Any, n_draws: int = 5, random_state: Any = None) -> list[Any]:
         """Completed copies of X, each plausible as a whole, in time and across features.
@@ -146,13 +145,9 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         X alone. Data that ``fit`` saw scores too well; `compare` avoids that.
         """
         trial = Trial(self._read(take_sample(X, self._keys) if is_dask(X) else X).panel)
-        baseline = interpolate(trial.visible, self.scaler_.mean)
-        return trial.skill(
-            *(
-                self._bound(fills, trial.visible)
-                for fills in (self._estimate(trial.visible), baseline)
-            )
-        )
+        fills = self._bound(self._estimate(trial.visible), trial.visible)
+        baseline = self._bound(interpolate(trial.visible, self.scaler_.mean), trial.visible)
+        return trial.skill(fills, baseline)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the columns that ``transform`` returns."""
@@ -314,13 +309,12 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         return completed
 
     def _wrap(self, rows: Any, reading: Reading) -> Any:
-        if not hasattr(self, "feature_names_in_") and has_text_columns(rows):
-            # Fitted without names, so scikit-learn has warned, and expects its own.
-            rows = rows.set_axis(
-                output_names(self, self.schema_, Keys(), None, rows.shape[1] > self.n_features_in_),
-                axis=1,
-            )
+        """Give rows the form of X, or the form that ``set_output`` asks for."""
         chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
-        if (chosen or get_config()["transform_output"]) == "default":
-            return reading.container.rebuild(rows)
-        return reading.container.rebuild_as_table(rows)
+        as_table = (chosen or get_config()["transform_output"]) != "default"
+        # Fitted without names, scikit-learn expects its own, and has warned of any others.
+        if not hasattr(self, "feature_names_in_") and (as_table or has_text_columns(rows)):
+            has_indicator = rows.shape[1] > self.n_features_in_
+            rows = relabel(rows, output_names(self, self.schema_, Keys(), None, has_indicator))
+        container = reading.container
+        return container.rebuild_as_table(rows) if as_table else container.rebuild(rows)

@@ -91,6 +91,8 @@ def test_pandas_output_makes_a_panel_long():
     assert filled.index.names == ["series", "time"]
     assert list(filled) == ["x0", "x1", "x2"]
     assert_array_equal(filled.loc[1], fill(cube)[1])
+    imputer = InterpolationImputer(calibrate=True).set_output(transform="pandas").fit(cube)
+    assert imputer.sample(cube)[0].columns.equals(filled.columns)
 
 
 def test_column_types():

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .containers import Keys
 from .reading import INDICATOR_PREFIX, Schema
@@ -10,6 +11,10 @@ from .reading import INDICATOR_PREFIX, Schema
 
 def has_text_columns(rows: Any) -> bool:
     return hasattr(rows, "columns") and isinstance(rows.columns[0], str)
+
+
+def relabel(rows: Any, names: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(rows, copy=False).set_axis(names, axis=1)
 
 
 def input_names(estimator: Any, keys: Keys, input_features: Any) -> list[Any]:
