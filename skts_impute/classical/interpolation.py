@@ -47,7 +47,7 @@ class InterpolationImputer(ClassicalImputer):
     period: int | str | None = "auto"
     causal: bool = False
 
-    _limits: ClassVar[Limits] = Limits(features=np.inf, bytes_per_cell=20)
+    _limits: ClassVar[Limits] = Limits(features=np.inf, bytes_per_cell=25)
 
     @property
     def _is_raw(self) -> bool:

@@ -11,14 +11,16 @@ def interpolate(panel: Panel, fallback: np.ndarray | float = 0.0) -> np.ndarray:
 
     A series with no reading of a feature gets that feature's ``fallback``.
     """
-    filled = panel.values.copy(order="F")
-    fallback = np.broadcast_to(fallback, panel.n_features)
+    filled, is_missing = np.empty_like(panel.values, order="F"), panel.missing
+    fallbacks = np.broadcast_to(fallback, panel.n_features)
     # One rising axis through all series, so that one call of np.interp serves them all.
     axis = panel.times if panel.n_series == 1 else np.cumsum(panel.intervals)
-    for feature, column in enumerate(filled.T):
-        missing = panel.missing[:, feature]
+
+    def fill(feature: int) -> None:
+        column, missing = filled[:, feature], is_missing[:, feature]
+        column[:] = panel.values[:, feature]
         if panel.n_series > 1 or missing.all():
-            missing = _hold_ends(column, missing, panel.offsets, fallback[feature])
+            missing = _hold_ends(column, missing, panel.offsets, fallbacks[feature])
         gaps = np.flatnonzero(missing)
         if len(gaps) > len(column) // 2:
             knots = np.flatnonzero(~missing)
@@ -26,6 +28,8 @@ def interpolate(panel: Panel, fallback: np.ndarray | float = 0.0) -> np.ndarray:
         elif len(gaps):
             knots = _borders(gaps, len(column))
             column[gaps] = np.interp(axis[gaps], axis[knots], column[knots])
+
+    panel.map_features(fill)
     return filled
 
 

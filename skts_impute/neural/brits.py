@@ -44,17 +44,20 @@ class RITS(nn.Module):
         balance = torch.sigmoid(self.balance(torch.cat([staleness, observed], dim=-1)))
         from_history = Stepwise(self.history.weight, self.history.bias[:, None].expand_as(values))
         from_features = Stepwise(self.regression.matrix, self.offset.expand_as(values))
-        gates = Stepwise(self.gates, self.mask_gates(observed))
+        # The mask is narrow, so it is cheaper read at each step than spread over all gates beforehand.
+        weight = torch.cat([self.gates, self.mask_gates.weight, self.mask_gates.bias], dim=1)
+        gates = Stepwise(weight, weight.new_zeros(weight.shape[2]).expand(*values.shape[:3], -1))
+        masks = nn.functional.pad(observed, (0, 1), value=1.0)
         state = cell = torch.zeros_like(fading[:, 0])
         steps = []
-        inputs = (values, observed > 0, fading, balance)
-        for x, seen, fade, share in zip(*(each.unbind(1) for each in inputs), strict=True):
+        inputs = (values, observed > 0, masks, fading, balance)
+        for x, seen, mask, fade, share in zip(*(each.unbind(1) for each in inputs), strict=True):
             state = state * fade
             history = from_history(state)
             features = from_features(torch.where(seen, x, history))
             combined = torch.lerp(history, features, share)
             row = torch.where(seen, x, combined)
-            state, cell = lstm_step(gates(torch.cat([row, state], dim=-1)), cell)
+            state, cell = lstm_step(gates(torch.cat([row, state, mask], dim=-1)), cell)
             steps.append((history, features, combined, state))
         *estimates, states = zip(*steps, strict=True)
         history, features, combined = (torch.stack(each, dim=1) for each in estimates)

@@ -19,12 +19,11 @@ class Scaler:
 
     @classmethod
     def fit(cls, panel: Panel) -> Self:
-        moments = np.empty((4, panel.n_features))
-        for feature, column in enumerate(panel.values.T):
-            moments[:, feature] = _moments(
-                column, panel.n_rows - np.count_nonzero(panel.missing[:, feature])
-            )
-        return cls(*moments)
+        values, missing = panel.values, panel.missing
+        moments = panel.map_features(
+            lambda n: _moments(values[:, n], len(values) - np.count_nonzero(missing[:, n]))
+        )
+        return cls(*np.array(moments).T)
 
     @property
     def unseen(self) -> np.ndarray:

@@ -51,6 +51,7 @@ class Timeline:
             values = pd.DataFrame(values).groupby(self.slots).mean().to_numpy()
         elif self.slots is not None:
             values = _take_rows(values, self.caller_rows)
+        values = _by_feature(values)
         if self.clock is None or self.stamps is None:
             times = np.arange(n_rows) - np.repeat(self.offsets[:-1], np.diff(self.offsets))
             return Panel(values, times.astype(float), self.offsets, names=self.names)
@@ -98,6 +99,16 @@ def find_timeline(container: Container, values: np.ndarray, clock: Clock | None)
 
 def _can_read(clock: Clock | None, stamps: pd.Index | None) -> bool:
     return clock is not None and stamps is not None and clock.reads(stamps)
+
+
+def _by_feature(values: np.ndarray) -> np.ndarray:
+    """Each feature's rows together in memory, as most work wants; copied in blocks that fit the cache."""
+    if values.flags.f_contiguous:
+        return values
+    copy, size = np.empty_like(values, order="F"), max(50_000 // values.shape[1], 64)
+    for start in range(0, len(values), size):
+        copy[start : start + size] = values[start : start + size]
+    return copy
 
 
 def _take_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
