@@ -21,7 +21,7 @@ class Scaler:
     def fit(cls, panel: Panel) -> Self:
         values, missing = panel.values, panel.missing
         moments = panel.map_features(
-            lambda n: _moments(values[:, n], len(values) - np.count_nonzero(missing[:, n]))
+            lambda n: _moments(values[:, n], len(values) - int(np.count_nonzero(missing[:, n])))
         )
         return cls(*np.array(moments).T)
 
