@@ -42,10 +42,10 @@ PUBLISHED = [
     ("trmf", PARKING, "nm30", 85.98, {"rank": 10}),
 ]
 TRMF_PENALTY = {METRO: 500, PARKING: 100}
-# LATC's paper reports its best of 20 settings on the scored cells; this is the best of 9.
+# LATC's paper reports its best of 20 settings on the scored cells; this is the best of 12.
 LATC_GRID = [
     {"truncation": rank, "smoothness": weight}
-    for rank, weight in itertools.product((5, 10, 15), (0.002, 0.01, 0.05))
+    for rank, weight in itertools.product((4, 5, 7, 10), (0.002, 0.01, 0.05))
 ]
 
 

@@ -123,8 +123,9 @@ class TensorCompletionImputer(LowRankImputer):
         missing = folded.tensor(padded.missing)
         if self._is_centred:
             return folded.tensor(interpolate(padded)), missing
-        # Spared singular values keep a wrong start for good, so it must be a fair one.
-        usual = self.means_[:, None, None] + self.folding_.usual_slice()
+        usual = self.means_[:, None, None]
+        if self.method != "halrtc":  # spared singular values would keep a wrong start for good
+            usual = usual + self.folding_.usual_slice()
         return np.where(missing, usual, folded.tensor(padded.values)), missing
 
     def _spared(self, size: int, n_cells: int) -> int:

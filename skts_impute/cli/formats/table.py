@@ -41,7 +41,9 @@ class Table:
 
     def _take(self, grid: Sequence[Sequence[Any]], numbers: Sequence[int]) -> None:
         """Find the header under any title, and keep the rows below it that are not empty."""
-        cells = pd.DataFrame(grid, index=numbers, dtype=object)
+        width = max(map(len, grid), default=0)
+        padded = [[*row, *[None] * (width - len(row))] for row in grid]
+        cells = pd.DataFrame(padded, index=numbers, dtype=object)
         is_set = cells.notna() & (cells != "")
         counts = is_set.sum(axis=1)
         if np.count_nonzero(counts) < 2:
