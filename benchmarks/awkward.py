@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.options import parse_options
-from benchmarks.tasks import make_imputer
+from benchmarks.tasks import make_estimator
 
 BRIEF = "max_epochs=1, steps_per_epoch=2, hidden_size=8"
 IMPUTERS = [
@@ -79,7 +79,7 @@ def make_case(seed):
 
 def check_case(seed):
     """``"filled"`` or ``"refused"``; anything else raises."""
-    X, imputer = make_case(seed), make_imputer(IMPUTERS[seed % len(IMPUTERS)], seed)
+    X, imputer = make_case(seed), make_estimator(IMPUTERS[seed % len(IMPUTERS)], seed)
     original = X.copy()
     try:
         with warnings.catch_warnings():

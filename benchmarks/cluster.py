@@ -13,8 +13,8 @@ import pandas as pd
 from distributed import Client, LocalCluster
 
 from benchmarks.options import parse_options
-from benchmarks.scale import record
-from benchmarks.tasks import make_imputer, timed
+from benchmarks.shapes import record
+from benchmarks.tasks import make_estimator, timed
 
 PARTITION_ROWS, N_FEATURES = 200_000, 10
 
@@ -67,7 +67,7 @@ def main():
         source.mkdir()
         write_input(source, n_partitions)
         X = dd.read_parquet(source)
-        imputer, seconds = timed(make_imputer(options.imputer).fit, X)
+        imputer, seconds = timed(make_estimator(options.imputer).fit, X)
         print(f"fit: {seconds:.0f} s", flush=True)
         print(f"fill: {timed(imputer.transform(X).to_parquet, calm)[1]:.0f} s", flush=True)
         victim = next(iter(client.run(os.getpid).values()))

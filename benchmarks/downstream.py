@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from benchmarks.options import parse_options
-from benchmarks.tasks import make_imputer, timed
+from benchmarks.tasks import make_estimator, timed
 from skts_impute import SeriesFeatures, TensorCompletionImputer
 
 
@@ -32,7 +32,7 @@ def main():
     stored = np.load(options.data / "suite" / "icu.npz")
     X, y = stored["X"], stored["y"]
     for expression in options.imputers:
-        imputer = FunctionTransformer() if expression == "none" else make_imputer(expression)
+        imputer = FunctionTransformer() if expression == "none" else make_estimator(expression)
         print(expression, fold_aucs(imputer, X, y), flush=True)
     if options.grid_search:
         pipeline = make_pipeline(TensorCompletionImputer(), SeriesFeatures(), forest(100))

@@ -6,7 +6,7 @@ from scipy.signal import lfilter
 from sklearn.datasets import load_digits
 
 from benchmarks.options import parse_options
-from benchmarks.tasks import load_task, make_imputer, timed
+from benchmarks.tasks import load_task, make_estimator, timed
 from skts_impute import InterpolationImputer, gaps
 from skts_impute.datasets import load_pedestrians
 
@@ -69,7 +69,10 @@ def unseen_data(options):
                 np.abs(np.asarray((imputer.fit_transform(X) - truth) / scale))[
                     np.asarray(mask)
                 ].mean()
-                for imputer in (make_imputer(options.imputer, options.seed), InterpolationImputer())
+                for imputer in (
+                    make_estimator(options.imputer, options.seed),
+                    InterpolationImputer(),
+                )
             )
             table.setdefault(name, {})[kind] = ours / linear
     print("Error over linear interpolation's", pd.DataFrame(table).T.round(3), sep="\n", flush=True)
@@ -79,9 +82,11 @@ def new_rows(options):
     for task in (load_task(options.data, name) for name in ("icu", "ett_point")):
         split = len(task.X) * 4 // 5
         task.scored[:split] = False
-        everything = make_imputer(options.imputer).fit_transform(task.X)
+        everything = make_estimator(options.imputer).fit_transform(task.X)
         apart = np.array(everything)
-        apart[split:] = make_imputer(options.imputer).fit(task.X[:split]).transform(task.X[split:])
+        apart[split:] = (
+            make_estimator(options.imputer).fit(task.X[:split]).transform(task.X[split:])
+        )
         print(
             f"{task.name}, last fifth: {task.mae(apart):.4f} unseen, {task.mae(everything):.4f} seen",
             flush=True,
@@ -92,7 +97,7 @@ def stations(options):
     task = load_task(options.data, "air12_block")
     wide = task.X.set_axis(task.X.columns.str.split("/", expand=True), axis=1)
     long = wide.stack(level=0).swaplevel().sort_index()
-    filled, seconds = timed(make_imputer(options.imputer).fit_transform, long)
+    filled, seconds = timed(make_estimator(options.imputer).fit_transform, long)
     error = task.mae(filled.unstack(level=0).swaplevel(axis=1)[wide.columns])
     print(f"air12_block as station x pollutant: {error:.4f} in {seconds:.0f} s", flush=True)
 

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import linalg
 
 from benchmarks.options import parse_options
-from benchmarks.tasks import make_imputer
+from benchmarks.tasks import make_estimator
 from skts_impute import gaps, pool
 
 TRANSITION = np.array([[0.7, 0.1, 0.0], [0.2, 0.6, 0.0], [0.0, 0.3, 0.5]])
@@ -56,7 +56,7 @@ def main():
         truth = simulate(options.rows, np.random.default_rng(seed))
         mask = gaps.block_mask(truth, 0.3, (5, 25), random_state=seed)
         X = gaps.hide(truth, mask)
-        imputer = make_imputer(options.imputer, seed).fit(X)
+        imputer = make_estimator(options.imputer, seed).fit(X)
         draws, filled = imputer.sample(X, 10), imputer.transform(X)
         for name, completions in zip(coverage, ([truth], [filled], draws), strict=True):
             coverage[name].append(covers(completions))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks import peers
 from benchmarks.options import parse_options
-from benchmarks.tasks import NAMES, geometric_mean, load_task, make_imputer, timed
+from benchmarks.tasks import NAMES, geometric_mean, load_task, make_estimator, timed
 from skts_impute import gaps, metrics
 
 
@@ -49,7 +49,7 @@ def interval_measures(task, imputer, filled):
 
 
 def evaluate(expression, task, options):
-    imputer = make_imputer(expression, options.seed)
+    imputer = make_estimator(expression, options.seed)
     filled, seconds = timed(imputer.fit_transform, task.X)
     row = {"mae": task.mae(filled), "ratio": task.ratio(filled), "seconds": seconds}
     if options.intervals and imputer.calibration_ is not None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn import linear_model
 
 import skts_impute
 
@@ -68,10 +69,12 @@ def load_task(data, name):
     return Task(name, X, stored["X"], stored["scored"], peers, stored.get("y"))
 
 
-def make_imputer(expression, seed=0):
-    """An imputer from Python such as ``"AutoImputer(effort='fast')"``."""
+def make_estimator(expression, seed=0):
+    """A seeded estimator from Python such as ``"AutoImputer(effort='fast')"``."""
     names = {name: getattr(skts_impute, name) for name in skts_impute.__all__ if name in expression}
-    return eval(expression, names).set_params(random_state=seed)
+    estimator = eval(expression, vars(linear_model) | names)
+    is_random = "random_state" in estimator.get_params()
+    return estimator.set_params(random_state=seed) if is_random else estimator
 
 
 def timed(function, *arguments, repeats=1):

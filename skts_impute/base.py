@@ -7,8 +7,6 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .bounds import Bounds
@@ -19,6 +17,7 @@ from .gaps.bridging import carry_forward, interpolate
 from .gaps.limit import parse_max_gap, too_long
 from .limits import Limits
 from .panel import Cells, Panel
+from .panel.blocks import Blocks
 from .panel.containers import Keys
 from .panel.grid import longest_jump, make_grid
 from .panel.names import has_text_columns, output_names, relabel
@@ -28,14 +27,16 @@ from .parameters import check_choice, check_count, check_number, draw_seed
 from .partitions import empty_output, is_dask, map_with_margins, take_sample
 from .progress import track
 from .scoring import Trial
+from .transformer import PanelTransformer
 from .uncertainty.calibration import Calibration, HeldOut, error_table
 from .uncertainty.draws import draw_levels, fit_noise
 
 T = TypeVar("T")
+Levels = Callable[[Panel, Cells], Iterable[Any]]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class BaseImputer(TransformerMixin, BaseEstimator):
+class BaseImputer(PanelTransformer):
     """Containers, time, scaling, bounds and scoring, around a method's ``_fit`` and ``_fill``.
 
     Both get a `Panel` of standardised float32 values on equal steps.
@@ -154,21 +155,15 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return output_names(self, self.schema_, self._keys, input_features, self.add_indicator)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "schema_")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.input_tags.three_d_array = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
     @property
     def context_rows_(self) -> int:
         """How many rows either side of a gap can bear on its fill, beyond the nearest readings."""
         check_is_fitted(self)
-        return 8 if self._is_raw else 1500 + 22 * (getattr(self, "period_", None) or 0)
+        return self._margin
+
+    @property
+    def _margin(self) -> int:
+        return 200 if self._is_raw else 1500 + 22 * (getattr(self, "period_", None) or 0)
 
     @property
     def _keys(self) -> Keys:
@@ -244,13 +239,19 @@ class BaseImputer(TransformerMixin, BaseEstimator):
             values[:, idle] = bridge(panel.with_values(panel.values[:, idle]), fallback)
         return values
 
+    def _blocks(self, panel: Panel) -> Blocks:
+        return Blocks.of(panel, self._margin, self._is_causal)
+
     def _estimate(self, panel: Panel) -> np.ndarray:
+        def estimate(block: Panel) -> list[np.ndarray]:
+            if self._is_raw:
+                return [self._fill(block)]
+            prepared, places = self._prepare(block)
+            return [self._restore(self._fill(prepared), places, block)]
+
         if not panel.missing.any():
             return panel.values.copy(order="K")
-        if self._is_raw:
-            return self._fill(panel)
-        prepared, places = self._prepare(panel)
-        return self._restore(self._fill(prepared), places, panel)
+        return self._blocks(panel).map(estimate)[0]
 
     def _read_for_uncertainty(self, X: Any) -> Reading:
         check_is_fitted(self)
@@ -261,13 +262,15 @@ class BaseImputer(TransformerMixin, BaseEstimator):
             )
         return self._read(X)
 
-    def _quantiles(
-        self, reading: Reading, levels: Callable[[Panel, Cells], Iterable[Any]]
-    ) -> Iterator[np.ndarray]:
+    def _quantiles(self, reading: Reading, levels: Levels) -> Iterator[np.ndarray]:
         """Completions at the given levels, from 0 to 1, of each gap's calibrated distribution."""
+        blocks = self._blocks(reading.panel)
+        shifted = blocks.map(lambda block: list(self._shift_fills(block, levels)))
+        return (self._finish(each, reading) for each in shifted)
+
+    def _shift_fills(self, panel: Panel, levels: Levels) -> Iterator[np.ndarray]:
         assert self.calibration_ is not None
-        panel, scaler = reading.panel, self.scaler_
-        gaps = Cells.where(panel.missing)
+        gaps, scaler = Cells.where(panel.missing), self.scaler_
         prepared, places = self._prepare(panel)
         fills, hints = self._fill_with_hints(panel if self._is_raw else prepared)
         fills = fills if self._is_raw else self._restore(fills, places, panel)
@@ -280,7 +283,7 @@ class BaseImputer(TransformerMixin, BaseEstimator):
         for level in levels(prepared, cells):
             shifted = fills.astype(float)
             shifted[gaps] += widths * self.calibration_.quantile(level)
-            yield self._finish(shifted, reading)
+            yield shifted
 
     def _bound(self, fills: np.ndarray, panel: Panel) -> np.ndarray:
         self.bounds_.clip(fills, panel, self._is_causal)

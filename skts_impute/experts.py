@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from .base import BaseImputer
 from .panel import Panel
+from .panel.scaling import Scaler
 from .parameters import seed_unseeded
 
 
@@ -23,6 +24,8 @@ class Expert:
 
     def fit(self, panel: Panel, rng: np.random.Generator) -> Self:
         if isinstance(self.imputer, BaseImputer):
+            if self.imputer._is_raw:
+                self.imputer.scaler_ = Scaler.fit(panel)
             self.imputer.set_params(verbose=False)._fit(panel, rng)
         else:
             self.seen = ~panel.missing.all(axis=0)  # scikit-learn's imputers drop empty columns
@@ -32,7 +35,7 @@ class Expert:
     def fill(self, panel: Panel) -> np.ndarray:
         """The panel's values with every gap filled."""
         if isinstance(self.imputer, BaseImputer):
-            fills = self.imputer._fill(panel)
+            fills = self.imputer._blocks(panel).map(lambda block: [self.imputer._fill(block)])[0]
         else:
             fills = np.zeros_like(panel.values)
             result = np.asarray(self.imputer.transform(self._rows(panel)))
@@ -44,6 +47,16 @@ class Expert:
 
     def _rows(self, panel: Panel) -> np.ndarray:
         return panel.values[:, self.seen].astype(float)
+
+
+def fit_all(
+    imputers: Mapping[str, Any], panel: Panel, rng: np.random.Generator
+) -> dict[str, Expert]:
+    return {name: Expert(imputer).fit(panel, rng) for name, imputer in imputers.items()}
+
+
+def fill_all(experts: Mapping[str, Expert], panel: Panel) -> dict[str, np.ndarray]:
+    return {name: expert.fill(panel) for name, expert in experts.items()}
 
 
 def check_expert(name: str, imputer: Any) -> None:

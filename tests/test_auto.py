@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.impute import KNNImputer
 
 from skts_impute import AutoImputer, gaps
-from skts_impute.auto import blender, plan
+from skts_impute.auto import gate, plan
 from skts_impute.context import Table
 
 
@@ -62,7 +62,7 @@ def test_the_best_effort_adds_a_network_and_keeps_series_apart():
     X, imputer = punch(truth), AutoImputer(effort="best", random_state=0)
     assert error_ratio(imputer, truth, X) < 0.5
     assert {"residual network", "blender", "log autoregression"} <= set(imputer.report_.index)
-    assert imputer.stack_.gates
+    assert imputer.stack_.blender.gates
     series = [X[:300], X[300:305], X[400:]]
     for one, expected in zip(series, imputer.transform(series), strict=True):
         assert_allclose(imputer.transform([one])[0], expected, atol=0.01)
@@ -96,8 +96,8 @@ def test_a_gate_learns_which_candidate_a_sign_points_to_and_how_far_it_errs():
     table = Table(
         np.zeros(9000, "f4"), np.ones(9000, "f4"), 0 * sign, candidates, sign[None].astype("f4")
     )
-    fills, doubts = blender.predict(
-        [blender.Gate(32, 1).fit(blender.Examples.of(table, misses.astype("f4")), 800, rng)], table
+    fills, doubts = gate.predict(
+        [gate.Gate(32, 1).fit(gate.Examples.of(table, misses.astype("f4")), 800, rng)], table
     )
     assert np.abs(fills - misses)[sign == 0].mean() < 0.05
     assert doubts[sign == 1].mean() > 4 * doubts[sign == 0].mean()

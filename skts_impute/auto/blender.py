@@ -1,148 +1,111 @@
-"""The model that learns which of a cell's candidates to trust."""
+"""Learn, cell by cell, how far to trust the experts and each cell's other candidates."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
-from ..context import Table
+from ..context import Context, Echoes, Relations
+from ..context.local import SHORTEST_SERIES
+from ..experts import fill_all, fit_all
+from ..gaps.hiding import GapShapes
+from ..panel import Cells, Panel
+from ..panel.season import Season
+from ..panel.warp import Warp
+from .gate import Examples, Gate, predict
+from .plan import Effort, Team
 
-_BATCH = 512
-_CHUNK = 2048
-_RATE = 6e-3
-_DOUBT_WEIGHT = 0.5
+_CHUNK = 16_384
+#: An expert whose error is this many times the best one's is not worth its time.
+_USELESS = 1.5
+
+Fills = Mapping[str, np.ndarray]
+Track = Callable[[range], Iterable[int]]
 
 
-class Examples(NamedTuple):
-    """Hidden cells to learn from; ``target`` is the truth less the anchor, in units of ``scale``."""
+@dataclass(eq=False)
+class Blender:
+    """Gates over the fills of the ``advisers``, the first of which is the anchor."""
 
-    inputs: np.ndarray
-    features: np.ndarray
-    target: np.ndarray
-    scale: np.ndarray
-    n_candidates: int
+    advisers: list[str]
+    relations: Relations
+    warp: Warp
+    is_local: bool
+    echoes: Echoes = field(default_factory=Echoes)
+    gates: Sequence[Gate] = ()
 
     @classmethod
-    def of(cls, table: Table, truth: np.ndarray) -> Self:
-        target = (truth - table.anchor) / table.scale
+    def untrained(cls, panel: Panel, team: Team, effort: Effort, errors: dict[str, float]) -> Self:
+        """Advised by the experts whose ``errors`` are near the best."""
+        plain = next(iter(errors))
+        ranked = sorted(errors, key=errors.__getitem__)
+        useful = [name for name in ranked if errors[name] <= _USELESS * errors[ranked[0]]]
+        is_long = panel.typical_length >= 2 * SHORTEST_SERIES
         return cls(
-            _inputs(table, slice(None)), table.features, target, table.scale, len(table.candidates)
+            # The baseline is among the candidates anyway, so it advises only as the anchor.
+            [name for name in useful if name != plain or name == ranked[0]],
+            Relations.fit(panel, Season.fit(panel, team.period), team.causal),
+            Warp.fit(panel),
+            effort.local_echoes and not team.causal and is_long,
         )
 
-    @classmethod
-    def drain(cls, parts: list[Self]) -> Self:
-        """Join the parts and empty their list as it goes, so that they are never held twice."""
-        features, target, scale = (np.concatenate([part[n] for part in parts]) for n in (1, 2, 3))
-        inputs, n_candidates = (
-            np.empty((len(scale), parts[0].inputs.shape[1]), "f4"),
-            parts[0].n_candidates,
-        )
-        stop = len(inputs)
-        while parts:
-            rows = parts.pop().inputs
-            inputs[stop - len(rows) : stop], stop = rows, stop - len(rows)
-        return cls(inputs, features, target, scale, n_candidates)
-
-
-class Gate:
-    """A small network that outputs a weight for each candidate, trained for absolute error.
-
-    It is written in NumPy so that the fast effort needs no torch; scikit-learn's own network has
-    neither this loss nor this output.
-    """
-
-    def __init__(
+    def train(
         self,
-        width: int,
-        n_features: int,
+        panel: Panel,
+        shapes: GapShapes,
+        team: Team,
+        effort: Effort,
+        rng: np.random.Generator,
+        track: Track,
     ) -> None:
-        self.width, self.n_features = width, n_features
-
-    def fit(self, examples: Examples, n_steps: int, rng: np.random.Generator) -> Self:
-        inputs, features, target, scale, n_candidates = examples
-        n_in, n_out, half = inputs.shape[1], n_candidates + 2, self.width // 2
-        shapes = [(n_in, self.width), (self.n_features, self.width), (self.width, half), (half,)]
-        shapes += [(half, n_out), (n_out,)]
-        flat = np.zeros(sum(map(np.prod, shapes)), dtype=np.float32)
-        gradient, speed, power = np.zeros((3, len(flat)), dtype=np.float32)
-        self.weights, gradients = _views(flat, shapes), _views(gradient, shapes)
-        for weight in self.weights[0], self.weights[2]:
-            weight[:] = rng.standard_normal(weight.shape) / np.sqrt(len(weight))
-        cost = scale / scale.mean()
-        # The more often each cell is seen, the more the weights must be held back.
-        decay = float(np.clip(1e5 / len(inputs), 0.1, 0.7))
-        for step in range(n_steps):
-            cells = rng.integers(len(inputs), size=_BATCH)
-            self._differentiate(
-                inputs[cells], features[cells], target[cells], cost[cells], gradients
-            )
-            # AdamW, with a rate that warms up and then fades.
-            speed += 0.1 * (gradient - speed)
-            power += max(0.01, 1 / (step + 1)) * (gradient * gradient - power)
-            rate = _RATE * min((step + 1) / (0.05 * n_steps), 1 - step / n_steps)
-            flat -= rate * (speed / (np.sqrt(power) + 1e-8) + decay * flat)
-        return self
-
-    def _forward(self, x: np.ndarray, features: np.ndarray) -> tuple[np.ndarray, ...]:
-        first, of_feature, second, second_bias, last, last_bias = self.weights
-        one = x @ first
-        one += of_feature[features]
-        np.maximum(one, 0, out=one)
-        two = one @ second
-        two += second_bias
-        np.maximum(two, 0, out=two)
-        shares = two @ last
-        shares += last_bias
-        correction = np.einsum("nk,nk->n", shares[:, :-1], x[:, : len(last_bias) - 1]) / 4
-        return correction, np.exp(shares[:, -1].clip(-6, 6)), one, two
-
-    def _differentiate(
-        self,
-        x: np.ndarray,
-        features: np.ndarray,
-        target: np.ndarray,
-        cost: np.ndarray,
-        out: list[np.ndarray],
-    ) -> None:
-        correction, doubt, one, two = self._forward(x, features)
-        pull = np.clip((correction - target) * 20, -1, 1) * cost / len(x)
-        pull = pull[:, None] * x[:, : len(out[5])]
-        # The last output is the log of the error's expected size, under a Laplace likelihood.
-        pull[:, -1] = (
-            _DOUBT_WEIGHT * (1 - np.minimum(np.abs(correction - target) / doubt, 10)) / len(x)
+        advisers = {name: team.experts[name] for name in self.advisers}
+        rounds = track(range(effort.n_rounds(panel, has_experts=len(team.experts) > 1)))
+        masks = _fresh_masks(panel, shapes, effort.hidden_share, rng)
+        examples = Examples.drain(
+            [self._examples(panel, next(masks), advisers, rng) for _ in rounds]
         )
-        out[4][:], out[5][:] = two.T @ pull, pull.sum(axis=0)
-        pull = (pull @ self.weights[4].T) * (two > 0)
-        out[2][:], out[3][:] = one.T @ pull, pull.sum(axis=0)
-        pull = (pull @ self.weights[2].T) * (one > 0)
-        out[0][:] = x.T @ pull
-        out[1][:] = (features == np.arange(self.n_features)[:, None]).astype(np.float32) @ pull
+        n_steps = effort.gate_steps(len(examples.target))
+        self.gates = [
+            Gate(effort.gate_width, panel.n_features).fit(examples, n_steps, rng)
+            for _ in track(range(effort.n_gates))
+        ]
+
+    def fit_echoes(self, panel: Panel, fills: Fills) -> None:
+        anchor, partners = fills[self.advisers[0]], self.relations.partners
+        self.echoes = Echoes.fit(panel, anchor, partners, self.warp, self.is_local)
+
+    def blend(self, panel: Panel, fills: Fills, cells: Cells) -> np.ndarray:
+        """The cells' fills, and the errors to expect of them: shaped (2, n_cells)."""
+        context = self._context(panel, fills)
+        blended = np.empty((2, len(cells.rows)), dtype=np.float32)
+        for start in range(0, len(cells.rows), _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            blended[:, chunk] = predict(self.gates, context.describe(cells.pick(chunk)))
+        return blended
+
+    def _examples(
+        self, panel: Panel, mask: np.ndarray, advisers: Mapping[str, Any], rng: np.random.Generator
+    ) -> Examples:
+        """The experts are fitted anew for each mask, so that none has seen its cells."""
+        visible, cells = panel.hide(mask), Cells.where(mask)
+        fills = fill_all(fit_all(advisers, visible, rng), visible)
+        self.fit_echoes(visible, fills)
+        return Examples.of(self._context(visible, fills).describe(cells), panel.values[cells])
+
+    def _context(self, panel: Panel, fills: Fills) -> Context:
+        advice = [fills[name] for name in self.advisers]
+        return Context(self.relations, panel, advice, self.echoes.apply(panel, advice[0]))
 
 
-def predict(gates: Sequence[Gate], table: Table) -> np.ndarray:
-    """The gates' mean fills, and the errors that they expect of them: shaped (2, n_cells)."""
-    found = np.zeros((2, len(table.anchor)), dtype=np.float32)
-    for start in range(0, len(table.anchor), _CHUNK):
-        chunk = slice(start, start + _CHUNK)
-        inputs = _inputs(table, chunk)
-        for gate in gates:
-            found[:, chunk] += gate._forward(inputs, table.features[chunk])[:2]
-    found *= table.scale / len(gates)
-    found[0] += table.anchor
-    return found
-
-
-def _inputs(table: Table, cells: slice) -> np.ndarray:
-    """A constant, the candidates and the signs, as (n_cells, n_inputs)."""
-    parts = [
-        np.ones_like(table.anchor[None, cells]),
-        table.candidates[:, cells],
-        table.signs[:, cells],
-    ]
-    return np.concatenate(parts).T
-
-
-def _views(flat: np.ndarray, shapes: Iterable[tuple[int, ...]]) -> list[np.ndarray]:
-    shapes = list(shapes)
-    parts = np.split(flat, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
-    return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+def _fresh_masks(
+    panel: Panel, shapes: GapShapes, share: float, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Endless masks that take turns over the readings."""
+    used = np.zeros_like(panel.missing)
+    while True:
+        if used.sum() > 0.8 * np.count_nonzero(~panel.missing):
+            used[:] = False
+        mask = shapes.hide(share, rng, variety=0.15, used=used) & ~panel.missing
+        used |= mask
+        yield mask

@@ -12,11 +12,12 @@ from ..classical.groups import Autoregression
 from ..experts import by_name, check_expert
 from ..limits import Limits
 from ..panel import Panel
+from ..panel.blocks import Blocks
 from ..panel.season import resolve_period
 from ..parameters import check_choice
 from ..uncertainty.calibration import HeldOut
-from .plan import EFFORTS, baseline, choose_experts, choose_networks
-from .stack import Stack, Team
+from .plan import EFFORTS, Team, baseline, choose_experts, choose_networks
+from .stack import Stack
 from .stations import Stations
 
 _MOST_CELLS = 8_000_000
@@ -70,9 +71,8 @@ class AutoImputer(BaseImputer):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice("effort", self.effort, tuple(EFFORTS))
-        for name, expert in (
-            {} if self.experts is None else by_name("experts", self.experts)
-        ).items():
+        experts = {} if self.experts is None else by_name("experts", self.experts)
+        for name, expert in experts.items():
             check_expert("Each of experts", expert)
             if self.causal and not getattr(expert, "causal", False):
                 raise ValueError(
@@ -91,17 +91,17 @@ class AutoImputer(BaseImputer):
         self.stack_, held_out = self._fit_stack(panel, "fast" if layout else self.effort, rng)
         self.report_ = self.stack_.report
         if layout:
-            self.wide_stack_, held_wide = self._fit_stack(layout.wide, self.effort, rng, whole=True)
+            self.wide_stack_, held_wide = self._fit_stack(layout.wide, self.effort, rng)
             self.report_ = self.wide_stack_.report
-            held_out = [layout.held_out(held) for held in held_wide]
+            held_out = [layout.stations.one_by_one(held) for held in held_wide]
         return held_out
 
     def _fit_stack(
-        self, panel: Panel, effort: str, rng: np.random.Generator, whole: bool = False
+        self, panel: Panel, effort: str, rng: np.random.Generator
     ) -> tuple[Stack, list[HeldOut]]:
         plan, period = EFFORTS[effort], self.period_
         limit = min(plan.training_readings / max(1 - panel.missing.mean(), 0.01), _MOST_CELLS)
-        panel = panel if whole else panel.subsample(int(limit), rng, period or 1)
+        panel = panel.subsample(int(limit), rng, period or 1)
         if self.experts is None:
             experts = choose_experts(effort, panel, period, self.causal)
             networks = choose_networks(effort, panel, period, self.causal)
@@ -118,11 +118,18 @@ class AutoImputer(BaseImputer):
             return self.stack_.fill(panel)
         # Both stacks share one calibration, so neither's hints are used.
         if not (layout := self.stations_.lay_out(panel)):
-            return self.stack_.fill(panel)[0], None
-        fills = layout.to_long(self.wide_stack_.fill(layout.wide)[0])
+            return self._fill_in_blocks(self.stack_, panel), None
+        fills = layout.to_long(self._fill_in_blocks(self.wide_stack_, layout.wide))
         if not layout.placed.all():
-            fills[~layout.placed] = self.stack_.fill(panel)[0][~layout.placed]
+            fills[~layout.placed] = self._fill_in_blocks(self.stack_, panel)[~layout.placed]
         return fills, None
+
+    def _blocks(self, panel: Panel) -> Blocks:
+        # Stations stay together until they lie side by side.
+        return Blocks.whole(panel) if self.wide_stack_ else super()._blocks(panel)
+
+    def _fill_in_blocks(self, stack: Stack, panel: Panel) -> np.ndarray:
+        return super()._blocks(panel).map(lambda block: stack.fill(block)[:1])[0]
 
     def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> Autoregression | None:
         for member in self.stack_.members.values():

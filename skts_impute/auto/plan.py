@@ -1,5 +1,6 @@
 """How much work each effort spends, from the data's shape alone, so that results repeat."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,6 +46,16 @@ EFFORTS = {
     "balanced": Effort(1_500_000, 4.5e6, 16, 0.11, 3, 128, 10, 8_000, True, 0),
     "best": Effort(3_000_000, 1.6e7, 40, 0.07, 6, 160, 12, 16_000, True, 50),
 }
+
+
+@dataclass(frozen=True)
+class Team:
+    """Unfitted imputers by name. The first expert is the baseline."""
+
+    experts: Mapping[str, Any]
+    networks: Mapping[str, Any]
+    period: int | None
+    causal: bool
 
 
 def baseline(causal: bool) -> tuple[str, Any]:

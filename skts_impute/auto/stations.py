@@ -53,7 +53,24 @@ class Stations:
         wide, rows = _side_by_side(panel, stations, len(self.names))
         wide, places = make_grid(self.scaler.standardize(wide), self.longest_jump)
         rows = rows if places is None else np.where(rows < 0, -1, places[rows])
-        return Layout(panel, wide, rows, stations[panel.series], self.scaler)
+        return Layout(panel, wide, rows, stations[panel.series], self)
+
+    def one_by_one(self, held: HeldOut) -> HeldOut:
+        """Held-out cells of a wide panel, with each station as a series again."""
+        wide, n_stations = held.panel, len(self.names)
+        cube = self.scaler.restore(wide.values).reshape(wide.n_rows, n_stations, -1)
+        long = Panel(
+            np.asfortranarray(np.concatenate(cube.swapaxes(0, 1)), dtype=np.float32),
+            np.tile(wide.times, n_stations),
+            np.append(0, np.cumsum(np.tile(wide.lengths, n_stations))),
+        )
+        rows, columns = held.cells
+        stations, features = np.divmod(columns, long.n_features)
+        truth, fills = (
+            each * self.scaler.scale[columns] + self.scaler.mean[columns]
+            for each in (held.truth, held.fills)
+        )
+        return HeldOut(long, Cells(stations * wide.n_rows + rows, features), truth, fills)
 
 
 def _side_by_side(panel: Panel, stations: np.ndarray, n_stations: int) -> tuple[Panel, np.ndarray]:
@@ -67,20 +84,19 @@ def _side_by_side(panel: Panel, stations: np.ndarray, n_stations: int) -> tuple[
     rows = np.full(panel.n_rows, -1)
     rows[placed] = found
     offsets = np.array([0, len(times)])
-    return Panel(
-        values.reshape(len(times), -1), times, offsets, panel.step_seconds, panel.dated
-    ), rows
+    wide = values.reshape(len(times), -1)
+    return Panel(wide, times, offsets, panel.step_seconds, panel.dated), rows
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """One long panel and its wide form."""
+    """One long panel and its wide form, in which each long row has a row and a station's place."""
 
     long: Panel
     wide: Panel
     rows: np.ndarray
-    stations: np.ndarray
-    scaler: Scaler
+    places: np.ndarray
+    stations: Stations
 
     @property
     def placed(self) -> np.ndarray:
@@ -88,16 +104,7 @@ class Layout:
 
     def to_long(self, values: np.ndarray) -> np.ndarray:
         """Wide values in the long panel's shape and units; NaN in the rows with no place."""
-        cube = self.scaler.restore(values).reshape(len(values), -1, self.long.n_features)
-        long = cube[self.rows, self.stations].astype(np.float32)
+        cube = self.stations.scaler.restore(values).reshape(len(values), -1, self.long.n_features)
+        long = cube[self.rows, self.places].astype(np.float32)
         long[~self.placed] = np.nan
         return long
-
-    def held_out(self, held: HeldOut) -> HeldOut:
-        fills = np.full(self.wide.values.shape, np.nan)
-        fills[held.cells] = held.fills
-        fills = self.to_long(fills)
-        cells = Cells.where(~np.isnan(fills))
-        return HeldOut(
-            self.long.hide(~np.isnan(fills)), cells, self.long.values[cells], fills[cells]
-        )

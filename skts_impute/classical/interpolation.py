@@ -9,7 +9,6 @@ from ..gaps.bridging import carry_forward, interpolate
 from ..gaps.neighbours import Readings
 from ..limits import Limits
 from ..panel import Cells, Panel
-from ..panel.scaling import Scaler
 from ..panel.season import Season, resolve_period
 from ..parameters import check_choice
 from .base import ClassicalImputer
@@ -67,9 +66,7 @@ class InterpolationImputer(ClassicalImputer):
             self.period_ = resolve_period(self.period, panel)
             self.season_ = Season.fit(panel, self.period_)
             return
-        is_ours = hasattr(self, "scaler_")  # an expert is fitted on a panel, and has no scaler
-        scaler = self.scaler_ if is_ours else Scaler.fit(panel)
-        self.statistics_, self.unseen_ = scaler.mean.copy(), scaler.unseen
+        self.statistics_, self.unseen_ = self.scaler_.mean.copy(), self.scaler_.unseen
         if self.method == "median":
             self.statistics_[~self.unseen_] = np.nanmedian(panel.values[:, ~self.unseen_], axis=0)
 

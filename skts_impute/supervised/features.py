@@ -6,8 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..panel import Panel
@@ -16,12 +14,13 @@ from ..panel.names import input_names
 from ..panel.reading import Reading, read
 from ..panel.windows import Windows
 from ..parameters import check_choice
+from ..transformer import PanelTransformer
 
 STATISTICS = ("mean", "std", "min", "max", "first", "last", "slope", "count")
 
 
 @dataclass(eq=False, repr=False)
-class SeriesFeatures(TransformerMixin, BaseEstimator):
+class SeriesFeatures(PanelTransformer):
     """Turn each series of a panel into one row. Gaps are allowed, and passed on as NaN.
 
     X is a 3-D array, a list or a long frame; from a long frame the result is a frame indexed by
@@ -70,13 +69,6 @@ class SeriesFeatures(TransformerMixin, BaseEstimator):
         features = self.schema_.feature_names(names)
         parts = STATISTICS if self.kind == "summary" else [f"t{t}" for t in range(self.n_steps_)]
         return np.array([f"{name}_{part}" for name in features for part in parts], dtype=object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.input_tags.three_d_array = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
 
     @property
     def _keys(self) -> Keys:
