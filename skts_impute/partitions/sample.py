@@ -1,0 +1,50 @@
+"""A part of a Dask collection that stands for all of it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..panel import SAMPLE_CELLS
+from ..panel.containers import Keys
+from .layout import by_rows, is_array, is_dask, needs_steps, series_of
+
+_PARTITIONS = 16
+_SHORTEST_STRETCH = 256
+
+
+def take_sample(X: Any, keys: Keys) -> Any:
+    """Whole stretches, or whole series, from partitions spread evenly; X itself if in memory."""
+    if not is_dask(X):
+        return X
+    import dask
+
+    parts = by_rows(X).to_delayed().ravel() if is_array(X) else X.to_delayed()
+    chosen = np.unique(np.linspace(0, len(parts) - 1, _PARTITIONS).round().astype(int))
+    cut = dask.delayed(_stretch)
+    pieces = dask.compute(*(cut(parts[n], SAMPLE_CELLS // len(chosen), keys) for n in chosen))
+    if not is_array(X):
+        sample = pd.concat(pieces)
+        return sample.reset_index(drop=True) if needs_steps(X, keys) else sample
+    if X.ndim == 3:
+        return np.concatenate(pieces)
+    # True row numbers keep the seams as gaps, and the season in phase.
+    starts = np.cumsum([0, *X.chunks[0]])[chosen]
+    return pd.concat(
+        pd.DataFrame(piece, index=start + np.arange(len(piece)))
+        for start, piece in zip(starts, pieces, strict=True)
+    )
+
+
+def _stretch(part: Any, n_cells: int, keys: Keys) -> Any:
+    """The start of every series where each can have a fair stretch, or else the first few whole."""
+    n_rows = max(n_cells // max(int(np.prod(part.shape[1:])), 1), 1)
+    if len(part) <= n_rows:
+        return part
+    if isinstance(part, np.ndarray):
+        return part[:n_rows].copy()
+    series = pd.factorize(series_of(part, keys), use_na_sentinel=False)[0]
+    sizes = np.bincount(series)
+    sizes = np.minimum(sizes, max(n_rows // len(sizes), _SHORTEST_STRETCH))
+    sizes[np.cumsum(sizes) - sizes > n_rows] = 0
+    return part[part.groupby(series).cumcount().to_numpy() < sizes[series]]
