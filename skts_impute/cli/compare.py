@@ -3,14 +3,12 @@
 from argparse import Namespace
 
 from ..comparison import compare
-from .dataset import Dataset, make_imputer
-from .formats import open_table
+from .dataset import make_imputer, read_file
 from .main import say
 
 
 def run(options: Namespace) -> None:
-    table = open_table(options.input, options.encoding, options.sheet)
-    data = Dataset.read(table.cells, table.delimiter, options)
+    _, data = read_file(options)
     imputers = {method: make_imputer(method, options) for method in options.methods}
     ranking = compare(imputers, data.X, random_state=options.seed)
     say(data.describe())

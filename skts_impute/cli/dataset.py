@@ -13,6 +13,8 @@ import skts_impute
 from ..panel.reading import read
 from ..panel.reshape import regularize
 from ..panel.timeline import RepeatedTimesError
+from .formats import open_table
+from .formats.table import Table
 from .main import METHODS
 from .numbers import Numbers, find_decimal
 from .times import Times, find_time_columns, read_times
@@ -95,14 +97,21 @@ class Dataset:
         return "\n".join(lines)
 
 
+def read_file(options: Namespace) -> tuple[Table, Dataset]:
+    table = open_table(options.input, options.encoding, options.sheet)
+    data = Dataset.read(table.cells, table.delimiter, options)
+    # Where only their order tells the time, an empty row is a step at which nothing was read.
+    if len(table.empty_rows) and not data.times and not data.series_columns:
+        table.keep_empty_rows()
+        data = Dataset.read(table.cells, table.delimiter, options)
+    return table, data
+
+
 def make_imputer(method: str, options: Namespace) -> Any:
     name, parameters = METHODS[method]
     imputer = getattr(skts_impute, name)(**parameters, random_state=options.seed)
-    return (
-        imputer.set_params(effort=options.effort)
-        if options.effort and method == "auto"
-        else imputer
-    )
+    has_effort = options.effort and method == "auto"
+    return imputer.set_params(effort=options.effort) if has_effort else imputer
 
 
 def named_columns(cells: pd.DataFrame, option: str, given: list[str] | None) -> list[str]:

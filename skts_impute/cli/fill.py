@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .dataset import Dataset, make_imputer
-from .formats import kind_of, open_table, write_frame
+from .dataset import Dataset, make_imputer, read_file
+from .formats import kind_of, write_frame
 from .formats.table import Edits
 from .main import say
 from .numbers import Numbers
@@ -30,13 +30,10 @@ def run(options: Namespace) -> None:
     if options.scheduler:
         raise ValueError("--scheduler applies to a folder of Parquet files. Leave it out.")
     is_same_kind = kind_of(options.input) == kind_of(options.output)
-    is_same_kind &= {options.input.suffix.lower(), options.output.suffix.lower()} != {
-        ".csv",
-        ".tsv",
-    }
+    suffixes = {options.input.suffix.lower(), options.output.suffix.lower()}
+    is_same_kind &= suffixes != {".csv", ".tsv"}
     imputer = configure(options)
-    table = open_table(options.input, options.encoding, options.sheet)
-    data = Dataset.read(table.cells, table.delimiter, options)
+    table, data = read_file(options)
     check_new_names(data, options)
     imputer.fit(training_rows(data, options))
     result = impute(imputer, data.X, data.owners, options)

@@ -1,6 +1,7 @@
 """Options, and errors as one line. Nothing heavy is imported until there is work to do."""
 
 import argparse
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -108,19 +109,23 @@ def _add_command(commands: Any, name: str, summary: str) -> argparse.ArgumentPar
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
+    is_folder = options.command == "fill" and options.input.is_dir()
+    # A file's millions of cells hold no garbage, and searching them would take a third of the time.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: say(f"Note: {_one_line(message)}")
-            is_folder = options.command == "fill" and options.input.is_dir()
-            import_module(f".{'folder' if is_folder else options.command}", __package__).run(
-                options
-            )
+            command = import_module(f".{'folder' if is_folder else options.command}", __package__)
+            command.run(options)
     except (ValueError, OSError, ImportError, FloatingPointError, MemoryError) as error:
         say(f"skts-impute: error: {_one_line(error) or type(error).__name__}")
         return 1
     except KeyboardInterrupt:
         say("skts-impute: interrupted; nothing was written.")
         return 130
+    finally:
+        gc.set_threshold(*thresholds)
     return 0
 
 

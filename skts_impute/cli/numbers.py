@@ -14,28 +14,40 @@ _MOST_DECIMALS = 10
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 
 
-def _pattern(decimal: str) -> str:
-    group, point = re.escape(_SPACES + ",."[decimal == ","]), re.escape(decimal)
-    whole = rf"[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d+"
-    return rf"[-+]?(?:(?:{whole})(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
+class _Notation:
+    """Numbers with one decimal mark, and any of the other marks between their thousands."""
+
+    def __init__(self, decimal: str) -> None:
+        self.decimal, groups = decimal, _SPACES + ",."[decimal == ","]
+        whole = rf"[1-9]\d{{0,2}}(?:[{re.escape(groups)}]\d{{3}})+|\d+"
+        point = re.escape(decimal)
+        number = rf"[-+\N{{MINUS SIGN}}]?(?:(?:{whole})(?:{point}\d*)?|{point}\d+)"
+        self.fits = re.compile(rf"{number}(?:[eE][-+\N{{MINUS SIGN}}]?\d+)?").fullmatch
+        self.plain = str.maketrans(decimal + "\N{MINUS SIGN}", ".-", groups)
+
+    def parse(self, text: str) -> float:
+        return float(text.translate(self.plain)) if self.fits(text) else np.nan
+
+    def decimals(self, text: str) -> int:
+        """How many the text is written with; -1 if it has an exponent."""
+        return -1 if "e" in text.lower() else len(text.partition(self.decimal)[2])
+
+
+_NOTATIONS = {mark: _Notation(mark) for mark in ".,"}
 
 
 def find_decimal(cells: pd.DataFrame, delimiter: str) -> str:
     """The decimal mark that the text cells bear out."""
     sample = cells.select_dtypes(["object", "string"]).iloc[:: len(cells) // 2000 + 1]
-    texts = pd.Series(
-        [x for x in pd.unique(sample.to_numpy().ravel()) if isinstance(x, str)], dtype=object
-    )
-    with_point, with_comma = (texts.str.fullmatch(_pattern(mark)).astype(bool) for mark in ".,")
-    n_point, n_comma = (with_point & ~with_comma).sum(), (with_comma & ~with_point).sum()
+    texts = [x.strip() for x in pd.unique(sample.to_numpy().ravel()) if isinstance(x, str)]
+    with_point, with_comma = ({x for x in texts if _NOTATIONS[mark].fits(x)} for mark in ".,")
+    n_point, n_comma = len(with_point - with_comma), len(with_comma - with_point)
     if n_point or n_comma:
         return "," if n_comma > n_point else "."
-    either = texts[
-        with_point & texts.str.contains("[,.]" if delimiter == ";" else ",").astype(bool)
-    ]
-    if len(either):
+    either = [x for x in texts if x in with_point and ("," in x or (delimiter == ";" and "." in x))]
+    if either:
         raise ValueError(
-            f"{either.iloc[0]!r} may have a decimal mark or a thousands mark. Say which the "
+            f"{either[0]!r} may have a decimal mark or a thousands mark. Say which the "
             "decimal mark is, with --decimal . or --decimal ,"
         )
     return "," if delimiter == ";" else "."
@@ -53,26 +65,20 @@ class Numbers:
 
     @classmethod
     def read(cls, cells: pd.Series, decimal: str, markers: Sequence[str]) -> Self:
-        written = pd.Series([], dtype=int)
+        notation, is_single = _NOTATIONS[decimal], cells.dtype == "f4"
+        marked = [_marker_value(marker, notation) for marker in markers]
         if cells.dtype.kind in "fiu":
-            values, is_blank = cells.astype(float), cells.isna()
+            values = cells.to_numpy(dtype=float, na_value=np.nan)
+            is_blank, written = np.isnan(values), np.full(len(cells), -1)
         else:
-            values, is_blank, written = _from_cells(cells, decimal, markers)
-        marked = _parse(pd.Series(list(markers), dtype=object), decimal)
-        marked = [
-            *pd.to_numeric(pd.Series(list(markers), dtype=object), errors="coerce").fillna(marked)
-        ]
-        is_blank |= values.isin(
-            np.array(marked, dtype=cells.dtype if cells.dtype == "f4" else float)
-        )
-        values = values.mask(is_blank | np.isinf(values))
-        strays = cells[values.isna() & ~is_blank]
-        written = written[values.notna()[written.index]]
-        is_padded = written.nunique() == 1 and written.iloc[0] >= 0
-        decimals = (
-            int(written.iloc[0]) if is_padded else count_decimals(values, cells.dtype == "f4")
-        )
-        return cls(values, strays, decimal, decimals, is_padded)
+            values, is_blank, written = _from_cells(cells, notation, markers)
+        is_blank |= np.isin(values, np.array(marked, dtype="f4" if is_single else float))
+        is_reading = np.isfinite(values) & ~is_blank
+        readings = pd.Series(np.where(is_reading, values, np.nan), cells.index)
+        written = written[is_reading]
+        is_padded = bool(len(written) and 0 <= written.min() == written.max())
+        decimals = int(written[0]) if is_padded else count_decimals(values[is_reading], is_single)
+        return cls(readings, cells[~is_reading & ~is_blank], decimal, decimals, is_padded)
 
     @property
     def is_numeric(self) -> bool:
@@ -103,41 +109,34 @@ class Numbers:
         return text.replace(".", self.decimal)
 
 
+def _marker_value(marker: str, notation: _Notation) -> float:
+    """A marker may be typed as Python writes it, or as the file does."""
+    value = pd.to_numeric(marker, errors="coerce")
+    return notation.parse(marker) if np.isnan(value) else value
+
+
 def _from_cells(
-    cells: pd.Series, decimal: str, markers: Sequence[str]
-) -> tuple[pd.Series, pd.Series, pd.Series]:
-    """The values, which cells are blank, and how many decimals each text cell was written with."""
-    codes, distinct = pd.factorize(cells.astype(object), use_na_sentinel=False)
-    known = pd.Series(distinct, dtype=object)
-    texts = (
-        known[known.map(lambda cell: isinstance(cell, str))]
-        .astype(object)
-        .str.strip()
-        .str.replace("\N{MINUS SIGN}", "-")
-    )
-    is_number = known.map(
-        lambda cell: pd.api.types.is_number(cell) and not isinstance(cell, bool | np.bool_)
-    )
-    values = known.where(is_number).astype(float).fillna(_parse(texts, decimal))
+    cells: pd.Series, notation: _Notation, markers: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The values, which cells are blank, and how many decimals each was written with."""
     blanks = BLANKS | {marker.lower() for marker in markers}
-    is_blank = known.isna() | texts.str.lower().isin(blanks).reindex(known.index, fill_value=False)
-    written = texts.map(lambda text: -1 if "e" in text.lower() else len(text.partition(decimal)[2]))
-    by_cell = [each.reindex(codes).set_axis(cells.index) for each in (values, is_blank, written)]
-    return by_cell[0], by_cell[1], by_cell[2].dropna()
+
+    def read(cell: object) -> tuple[float, bool, int]:
+        if isinstance(cell, str):
+            text = cell.strip()
+            return notation.parse(text), text.lower() in blanks, notation.decimals(text)
+        is_number = pd.api.types.is_number(cell) and not isinstance(cell, bool | np.bool_)
+        return float(cell) if is_number else np.nan, pd.isna(cell), -1  # type: ignore[arg-type]
+
+    codes, distinct = pd.factorize(cells.to_numpy(dtype=object), use_na_sentinel=False)
+    found = np.array([read(cell) for cell in distinct], dtype="f8,?,i2")[codes]
+    return found["f0"], found["f1"], found["f2"]
 
 
-def _parse(texts: pd.Series, decimal: str) -> pd.Series:
-    plain = str.maketrans(decimal, ".", _SPACES + ",."[decimal == ","])
-    numbers = texts[texts.str.fullmatch(_pattern(decimal)).astype(bool)]
-    return numbers.map(lambda text: float(text.translate(plain))).astype(float).reindex(texts.index)
-
-
-def count_decimals(values: pd.Series, is_single: bool = False) -> int | None:
+def count_decimals(readings: np.ndarray, is_single: bool = False) -> int | None:
     """The fewest decimals that spell every reading; None if they are given in full."""
-    readings = values.dropna().to_numpy(dtype=float)
+    tolerance = np.abs(readings) * (2e-7 if is_single else 1e-13)
     for decimals in range(_MOST_DECIMALS + 1):
-        if np.allclose(
-            readings.round(decimals), readings, rtol=2e-7 if is_single else 1e-13, atol=0
-        ):
+        if (np.abs(readings.round(decimals) - readings) <= tolerance).all():
             return decimals
     return None

@@ -1,6 +1,7 @@
 """Time as people write it, in one column or several."""
 
 import datetime
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -43,9 +44,7 @@ def find_time_columns(cells: pd.DataFrame) -> list[str]:
     if "year" in parts and "month" in parts:
         return list(parts.values())
     named = [name for name in head if name.lower() in _NAMES]
-    return (
-        clocks[:1] or [name for name in named if _mostly(_texts(head[name]), r"[-+]?[\d.,]+$")][:1]
-    )
+    return clocks[:1] or [name for name in named if _mostly(head[name], r"[-+]?[\d.,]+$")][:1]
 
 
 def read_times(cells: pd.DataFrame, names: Sequence[str], dayfirst: bool | None) -> Times:
@@ -77,21 +76,22 @@ def read_times(cells: pd.DataFrame, names: Sequence[str], dayfirst: bool | None)
 
 
 def _texts(column: pd.Series) -> pd.Series:
-    return column.astype(object).fillna("").map(str).astype(object).str.strip()
+    return column.astype(object).fillna("").map(lambda cell: str(cell).strip()).astype(object)
 
 
-def _mostly(texts: pd.Series, pattern: str) -> bool:
-    texts = texts[texts != ""]
-    return len(texts) > 0 and bool(texts.str.match(pattern).mean() > 0.5)
+def _mostly(column: pd.Series, pattern: str) -> bool:
+    texts = [text for cell in column.dropna().tolist() if (text := str(cell).strip())]
+    return 2 * sum(map(bool, map(re.compile(pattern).match, texts))) > len(texts)
 
 
 def _holds_dates(column: pd.Series) -> bool:
-    is_compact = "date" in str(column.name).lower() and _mostly(_texts(column), r"(19|20)\d{6}$")
-    return column.dtype.kind == "M" or is_compact or _mostly(_texts(column), _DATE)
+    is_compact = "date" in str(column.name).lower() and _mostly(column, r"(19|20)\d{6}$")
+    kind = column.dtype.kind
+    return kind == "M" or is_compact or (kind == "O" and _mostly(column, _DATE))
 
 
 def _holds_clock(column: pd.Series) -> bool:
-    return column.dtype.kind == "m" or _mostly(_texts(column), _CLOCK)
+    return column.dtype.kind == "m" or (column.dtype.kind == "O" and _mostly(column, _CLOCK))
 
 
 def _complete(found: pd.Series, column: pd.Series) -> pd.Series:

@@ -20,18 +20,23 @@ class ParquetTable(Table):
         import pyarrow.parquet
 
         table = self.arrow.take(pyarrow.array(edits.rows, mask=edits.rows < 0))
+        columns, fields = table.columns, list(table.schema)
         for name, values in edits.cells.items():
             if name not in self.cells.columns:
-                table = table.append_column(name, pyarrow.array(values.reindex(range(len(table)))))
+                columns.append(pyarrow.array(values.reindex(range(len(table)))))
+                fields.append(pyarrow.field(name, columns[-1].type))
                 continue
-            place, old = table.column_names.index(name), table[name].combine_chunks()
+            place = self.cells.columns.get_loc(name)
+            old = columns[place].combine_chunks()
             is_text = pyarrow.types.is_string(old.type) or pyarrow.types.is_large_string(old.type)
             values = values.map(edits.spell.get(name, str)) if is_text else values
             plain = old.dictionary_decode() if pyarrow.types.is_dictionary(old.type) else old
             new = pyarrow.array(values.sort_index().tolist()).cast(plain.type, safe=False)
             changed = np.isin(np.arange(len(table)), values.index)
             column = pyarrow.compute.replace_with_mask(plain, pyarrow.array(changed), new)
-            table = table.set_column(
-                place, name, column if plain is old else column.dictionary_encode()
-            )
-        pyarrow.parquet.write_table(table, path)
+            columns[place] = column if plain is old else column.dictionary_encode()
+            fields[place] = fields[place].with_type(columns[place].type)
+        if (edits.rows < 0).any():
+            fields = [field.with_nullable(True) for field in fields]
+        schema = pyarrow.schema(fields, table.schema.metadata)
+        pyarrow.parquet.write_table(pyarrow.table(columns, schema=schema), path)

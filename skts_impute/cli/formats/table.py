@@ -35,30 +35,36 @@ class Table:
 
     cells: pd.DataFrame
     delimiter = ""
+    empty_rows = pd.Index([], dtype=int)
 
     def write(self, path: Path, edits: Edits) -> None:
         raise NotImplementedError
 
     def _take(self, grid: Sequence[Sequence[Any]], numbers: Sequence[int]) -> None:
         """Find the header under any title, and keep the rows below it that are not empty."""
-        width = max(map(len, grid), default=0)
-        padded = [[*row, *[None] * (width - len(row))] for row in grid]
+        lengths = np.fromiter(map(len, grid), int)
+        padding = [None] * lengths.max(initial=0)
+        padded = [[*row, *padding[len(row) :]] for row in grid]
         cells = pd.DataFrame(padded, index=numbers, dtype=object)
-        is_set = cells.notna() & (cells != "")
-        counts = is_set.sum(axis=1)
+        values = cells.to_numpy()
+        counts = pd.Series(np.count_nonzero(pd.notna(values) & (values != ""), axis=1), cells.index)
         if np.count_nonzero(counts) < 2:
             raise ValueError("The file has no rows under a header. Give it both.")
         widest = counts.iloc[:200].max()
         is_header = (counts > 0.6 * widest) & (counts >= min(widest, 2))
-        self.header = first = int(is_header.idxmax())
-        # Under a header, a row with no cell at all is spacing; in a lone column it is a gap.
-        is_row = (counts > 0) | (
-            (cells.shape[1] == 1) & (cells.index < counts[counts > 0].index[-1])
-        )
-        is_row &= cells.index > first
-        if is_row.sum() > 2 and _holds_units(cells.loc[is_row.idxmax()]):
-            is_row[is_row.idxmax()] = False
-        self.cells = cells[is_row].set_axis(_labels(cells.loc[first]), axis=1)
+        self.header = last_of_header = int(is_header.idxmax())
+        rows = counts.index[(counts > 0) & (counts.index > self.header)]
+        if len(rows) > 2 and _holds_units(cells.loc[rows[0]]):
+            last_of_header, rows = rows[0], rows[1:]
+        cells = cells.set_axis(_labels(cells.loc[self.header]), axis=1)
+        self.cells = cells.loc[rows]
+        # A bare line is spacing; one with every field, though empty, may be a step with no reading.
+        has_fields = lengths >= counts[self.header]
+        is_within = (counts.index > last_of_header) & (counts.index < rows.max())
+        self.empty_rows = counts.index[has_fields & is_within & (counts == 0)]
+
+    def keep_empty_rows(self) -> None:
+        self.cells = self.cells.reindex(self.cells.index.union(self.empty_rows))
 
     def _new_columns(self, edits: Edits) -> list[str]:
         return [name for name in edits.cells if name not in self.cells.columns]

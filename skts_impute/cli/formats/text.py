@@ -28,15 +28,18 @@ class TextTable(Table):
                 f"{path} is not {encoding} text. If it is text, try --encoding utf-16."
             )
         self.mark = "\ufeff" * text.startswith("\ufeff")
-        lines = io.StringIO(text.removeprefix("\ufeff"), newline="").readlines()
-        legible = [line.encode(errors="backslashreplace").decode() for line in lines]
+        text = text.removeprefix("\ufeff")
+        lines, legible = (
+            io.StringIO(each, newline="").readlines()
+            for each in (text, text.encode(errors="backslashreplace").decode())
+        )
         found = clevercsv.Sniffer().sniff("".join(legible[:100]), delimiters=[",", ";", "\t", "|"])
         self.delimiter = (found and found.delimiter) or ","
         reader = csv.reader(legible, delimiter=self.delimiter, skipinitialspace=True, strict=True)
         grid, stops = [], [0]
         try:
             for fields in reader:
-                grid.append([each.strip() for each in fields] or [""])
+                grid.append([*map(str.strip, fields)] or [""])
                 stops.append(reader.line_num)
         except csv.Error as error:
             raise ValueError(
@@ -99,5 +102,5 @@ class TextTable(Table):
         return re.findall(rf'( *(?:"[^"]*")+|[^{mark}]*){mark}', body + self.delimiter)
 
     def _quote(self, text: str) -> str:
-        needs_quotes = any(mark in text for mark in (self.delimiter, '"', "\n", "\r"))
+        needs_quotes = self.delimiter in text or '"' in text or "\n" in text or "\r" in text
         return '"' + text.replace('"', '""') + '"' if needs_quotes else text

@@ -17,15 +17,15 @@ class SheetTable(Table):
         import openpyxl
 
         try:
-            self.book, values = (
-                openpyxl.load_workbook(path, data_only=each) for each in (False, True)
-            )
+            self.book = openpyxl.load_workbook(path)
         except (zipfile.BadZipFile, KeyError) as error:
             raise ValueError(f"{path} is no xlsx workbook. Save it as one, or as CSV.") from error
         if sheet is not None and sheet not in self.book.sheetnames:
             raise ValueError(f"--sheet {sheet!r} is not among {self.book.sheetnames}.")
         self.sheet = self.book[sheet] if sheet else self.book.worksheets[0]
-        grid = list(values[self.sheet.title].values)
+        has_formulas = any(cell.data_type == "f" for row in self.sheet.rows for cell in row)
+        results = openpyxl.load_workbook(path, data_only=True) if has_formulas else self.book
+        grid = list(results[self.sheet.title].values)
         self._take(grid, range(1, len(grid) + 1))
 
     def write(self, path: Path, edits: Edits) -> None:
