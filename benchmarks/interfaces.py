@@ -96,7 +96,8 @@ def forms(options):
 def command_line(options):
     with tempfile.TemporaryDirectory() as folder:
         for shape in options.shapes:
-            frame, seconds = as_long_frame(SHAPES[shape]()).round(3), {}
+            frame, seconds = as_long_frame(SHAPES[shape]()), {}
+            frame = frame.round(dict.fromkeys(frame.select_dtypes(float), 3))
             series = ["--series", "site"] * (frame["site"].nunique() > 1)
             frame = frame if series else frame.drop(columns="site")
             writers = {".csv": frame.to_csv, ".parquet": frame.to_parquet, ".xlsx": frame.to_excel}

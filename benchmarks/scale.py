@@ -1,7 +1,8 @@
 """Time and memory of every estimator's methods, on each of the generated shapes."""
 
 import multiprocessing
-import resource
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -59,22 +60,24 @@ def calls(estimator, shape):
     return found | ({"sample": lambda: estimator.sample_y(X, 5)} if name[:4] == "CGAN" else {})
 
 
-def peak_gigabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+def gigabytes(field):
+    """From Linux's account of this process."""
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e6
 
 
 def measure(expression, shape, methods):
-    row = {}
-    for method, call in calls(make_estimator(expression), shape).items():
-        if method not in methods:
-            continue
+    """Seconds for each method, and the most memory that they took beyond X and the imports."""
+    found = calls(make_estimator(expression), shape)
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of making X
+    row, before = {}, gigabytes("VmRSS")
+    for method in (each for each in found if each in methods):
         try:
-            row[method] = timed(call)[1]
-            if repeats := int(min(4 / row[method], 5)):  # a first run pays for fresh memory
-                row[method] = timed(call, repeats=repeats)[1]
+            row[method] = timed(found[method])[1]
         except ValueError as error:
             return row | {"refused": str(error)[:70]}
-        row["GB" if method in ("fit", "transform") else "GB, all"] = peak_gigabytes()
+        if repeats := int(min(4 / row[method], 5)):  # a first run pays for fresh memory
+            row[method] = timed(found[method], repeats=repeats)[1]
+        row["GB" if method in ("fit", "transform") else "GB, all"] = gigabytes("VmHWM") - before
     return row
 
 

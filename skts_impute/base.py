@@ -16,7 +16,7 @@ from .docstrings import expand
 from .gaps.bridging import carry_forward, interpolate
 from .gaps.limit import parse_max_gap, too_long
 from .limits import Limits
-from .panel import Cells, Panel
+from .panel import SAMPLE_CELLS, Cells, Panel
 from .panel.blocks import Blocks
 from .panel.containers import Keys
 from .panel.grid import longest_jump, make_grid
@@ -55,7 +55,7 @@ class BaseImputer(PanelTransformer):
 
     #: Whether the method does well when row order carries nothing.
     _handles_shuffled_rows: ClassVar[bool] = False
-    _limits: ClassVar[Limits] = Limits(features=5_000, bytes_per_cell=100)
+    _limits: ClassVar[Limits] = Limits()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -96,7 +96,7 @@ class BaseImputer(PanelTransformer):
             records, or a long frame. Of a Dask collection, a bounded sample is learned from.
         y : ignored
         """
-        self._learn(take_sample(X, self._keys) if is_dask(X) else X)
+        self._learn(take_sample(X, self._keys))
         return self
 
     def transform(self, X: Any) -> Any:
@@ -119,7 +119,7 @@ class BaseImputer(PanelTransformer):
             In the form of X, and equal to it on observed cells.
         """
         check_number("coverage", coverage, high=1, strict=True)
-        reading = self._read_for_uncertainty(X)
+        reading = self._read_for_uncertainty(X, 2)
         tail = (1 - coverage) / 2
         ends = self._quantiles(reading, lambda panel, cells: [tail, 1 - tail])
         lower, upper = (self._wrap(reading.complete(end), reading) for end in ends)
@@ -132,7 +132,7 @@ class BaseImputer(PanelTransformer):
         is used, so the same call gives the same draws.
         """
         check_count("n_draws", n_draws)
-        reading = self._read_for_uncertainty(X)
+        reading = self._read_for_uncertainty(X, n_draws)
         rng = np.random.default_rng(self.seed_ if random_state is None else draw_seed(random_state))
         draws = self._quantiles(
             reading, lambda panel, cells: draw_levels(self._deviations(panel, rng), cells, n_draws)
@@ -145,7 +145,7 @@ class BaseImputer(PanelTransformer):
         0 is interpolation and 1 is perfect. The hidden gaps are shaped like X's own and depend on
         X alone. Data that ``fit`` saw scores too well; `compare` avoids that.
         """
-        trial = Trial(self._read(take_sample(X, self._keys) if is_dask(X) else X).panel)
+        trial = Trial(self._read(take_sample(X, self._keys), more_per_cell=40).panel)
         fills = self._bound(self._estimate(trial.visible), trial.visible)
         baseline = self._bound(interpolate(trial.visible, self.scaler_.mean), trial.visible)
         return trial.skill(fills, baseline)
@@ -181,14 +181,15 @@ class BaseImputer(PanelTransformer):
     def _track(self, steps: Collection[T]) -> Iterable[T]:
         return track(steps, type(self).__name__, self.verbose)
 
-    def _read(self, X: Any) -> Reading:
+    def _read(self, X: Any, more_per_cell: int = 0) -> Reading:
         check_is_fitted(self)
         if is_dask(X):
             raise ValueError(
                 "Draws and intervals need data in memory. Call compute() on a part of X."
             )
         reading = read(X, self._keys, estimator=self, schema=self.schema_)
-        self._limits.check(reading.panel, type(self).__name__)
+        at_work = self._blocks(reading.panel).most_cells
+        self._limits.check(reading.panel, type(self).__name__, at_work, more_per_cell)
         return reading
 
     def _learn(self, X: Any) -> Reading:
@@ -196,7 +197,7 @@ class BaseImputer(PanelTransformer):
         self._check_parameters()
         reading = read(X, self._keys, self.missing_values, estimator=self)
         panel = reading.panel
-        self._limits.check(panel, type(self).__name__)
+        self._limits.check(panel, type(self).__name__, SAMPLE_CELLS, 0 if self._is_raw else 25)
         parse_max_gap(self.max_gap, timed=panel.step_seconds is not None)
         self.scaler_ = self._fit_scaler(panel)
         self.bounds_ = Bounds.fit(
@@ -251,16 +252,16 @@ class BaseImputer(PanelTransformer):
 
         if not panel.missing.any():
             return panel.values.copy(order="K")
-        return self._blocks(panel).map(estimate)[0]
+        return self._blocks(panel).map(estimate, threads=self._is_raw)[0]
 
-    def _read_for_uncertainty(self, X: Any) -> Reading:
+    def _read_for_uncertainty(self, X: Any, n_results: int) -> Reading:
         check_is_fitted(self)
         if self.calibration_ is None:
             raise ValueError(
                 f"This {type(self).__name__} was not calibrated, so it does not know its errors. "
                 "Set calibrate=True and fit it again."
             )
-        return self._read(X)
+        return self._read(X, more_per_cell=12 * n_results)
 
     def _quantiles(self, reading: Reading, levels: Levels) -> Iterator[np.ndarray]:
         """Completions at the given levels, from 0 to 1, of each gap's calibrated distribution."""

@@ -224,4 +224,4 @@ def test_data_that_will_not_fit_in_memory_is_refused():
         "imputer.fit(X)"
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "ValueError: AutoImputer needs about 3.2 GB" in result.stderr
+    assert "ValueError: AutoImputer on 20,000,000 cells needs about 2.0 GB" in result.stderr

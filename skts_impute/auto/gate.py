@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from ..context import Table
 
@@ -112,7 +113,8 @@ class Gate:
         out[2][:], out[3][:] = one.T @ pull, pull.sum(axis=0)
         pull = (pull @ self.weights[2].T) * (one > 0)
         out[0][:] = x.T @ pull
-        out[1][:] = (features == np.arange(self.n_features)[:, None]).astype(np.float32) @ pull
+        ones, starts = np.ones(len(x), dtype=np.float32), np.arange(len(x) + 1)
+        out[1][:] = sparse.csc_array((ones, features, starts), (self.n_features, len(x))) @ pull
 
 
 def predict(gates: Sequence[Gate], table: Table) -> np.ndarray:

@@ -11,7 +11,7 @@ from ..classical.autoregression import AutoregressiveImputer
 from ..classical.groups import Autoregression
 from ..experts import by_name, check_expert
 from ..limits import Limits
-from ..panel import Panel
+from ..panel import SAMPLE_CELLS, Panel
 from ..panel.blocks import Blocks
 from ..panel.season import resolve_period
 from ..parameters import check_choice
@@ -19,8 +19,6 @@ from ..uncertainty.calibration import HeldOut
 from .plan import EFFORTS, Team, baseline, choose_experts, choose_networks
 from .stack import Stack
 from .stations import Stations
-
-_MOST_CELLS = 8_000_000
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -66,7 +64,7 @@ class AutoImputer(BaseImputer):
     causal: bool = False
 
     _handles_shuffled_rows: ClassVar[bool] = True
-    _limits: ClassVar[Limits] = Limits(features=5_000, bytes_per_cell=160)
+    _limits: ClassVar[Limits] = Limits(bytes_at_work=120)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -100,7 +98,7 @@ class AutoImputer(BaseImputer):
         self, panel: Panel, effort: str, rng: np.random.Generator
     ) -> tuple[Stack, list[HeldOut]]:
         plan, period = EFFORTS[effort], self.period_
-        limit = min(plan.training_readings / max(1 - panel.missing.mean(), 0.01), _MOST_CELLS)
+        limit = min(plan.training_readings / max(1 - panel.missing.mean(), 0.01), SAMPLE_CELLS)
         panel = panel.subsample(int(limit), rng, period or 1)
         if self.experts is None:
             experts = choose_experts(effort, panel, period, self.causal)

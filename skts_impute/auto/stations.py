@@ -64,10 +64,11 @@ class Stations:
             np.tile(wide.times, n_stations),
             np.append(0, np.cumsum(np.tile(wide.lengths, n_stations))),
         )
-        rows, columns = held.cells
+        order = np.argsort(held.cells.features % long.n_features, kind="stable")
+        rows, columns = held.cells.pick(order)
         stations, features = np.divmod(columns, long.n_features)
         truth, fills = (
-            each * self.scaler.scale[columns] + self.scaler.mean[columns]
+            each[order] * self.scaler.scale[columns] + self.scaler.mean[columns]
             for each in (held.truth, held.fills)
         )
         return HeldOut(long, Cells(stations * wide.n_rows + rows, features), truth, fills)

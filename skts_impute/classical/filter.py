@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from ..gaps.neighbours import last_reading
 from ..panel import Panel
 from .regression import Stage, times
 from .smoother import assign_stages
 
-_BATCH_CELLS = 4_000_000
+_BATCH_CELLS = 400_000
 
 
 def run_filter(
@@ -17,44 +18,55 @@ def run_filter(
     A Kalman filter that tracks only each feature's own doubt, which keeps the surprise at a
     feature's return from being passed on to the others. With ``rng``, the fills are draws.
     """
-    missing = np.ascontiguousarray(panel.missing)
     y = np.ascontiguousarray(np.nan_to_num(panel.values), dtype=float)
-    doubt = np.zeros_like(y)
-    models = [_Model(stage) for stage in stages]
-    chosen = assign_stages(stages, panel)
-    rows = np.flatnonzero(missing.any(axis=1))
-    rows = rows[np.argsort(panel.position[rows], kind="stable")]
-    # All series advance together, in batches of rows at one position.
-    is_full = np.arange(len(rows)) % max(_BATCH_CELLS // panel.n_features**2, 1) == 0
-    starts = np.flatnonzero((np.diff(panel.position[rows], prepend=-1) > 0) | is_full)
-    for batch in np.split(rows, starts)[1:]:
-        model = models[chosen[batch[0]]]
-        forecast = np.zeros((len(batch), panel.n_features))
-        for lag, weight in model.weights.items():
-            forecast += times(weight, y[batch - lag].T).T
-        if rng is not None:
-            forecast += rng.standard_normal(forecast.shape) @ model.root.T
-        carried = model.memory * doubt[batch - 1]
-        gaps = missing[batch]
-        correction = model.correct(y[batch] - forecast, carried, gaps)
-        y[batch] = np.where(gaps, forecast + correction, y[batch])
-        doubt[batch] = gaps * (carried + model.own_variance)
+    # How many of its own cells in a row were missing just before each.
+    since = np.arange(panel.n_rows)[:, None] - last_reading(panel.missing, panel.position) - 1
+    absences = np.minimum(since, panel.position[:, None])
+    chosen, has_gaps = assign_stages(stages, panel), panel.missing.any(axis=1)
+    size = max(_BATCH_CELLS // panel.n_features**2, 1)
+    for number, stage in enumerate(stages):
+        rows = np.flatnonzero(has_gaps & (chosen == number))
+        rows, model = rows[np.argsort(panel.position[rows], kind="stable")], _Model(stage)
+        for start in range(0, len(rows), size):
+            batch = rows[start : start + size]
+            model.advance(y, batch, panel, absences[batch], rng)
     return y.astype(np.float32)
 
 
 class _Model:
     def __init__(self, stage: Stage) -> None:
-        self.weights = {lag: weight.astype(float) for lag, weight in stage.weights.items()}
         self.covariance = np.linalg.inv(stage.precision)
         self.root = np.linalg.cholesky(self.covariance)
         self.own_variance = 1 / np.diag(stage.precision)
         self.eye = np.eye(len(self.root))
-        recent = sum(np.diag(times(w, self.eye)) for lag, w in self.weights.items() if lag <= 3)
-        self.memory = np.clip(recent, 0, 1) ** 2
+        full = {lag: times(weight, self.eye) for lag, weight in stage.weights.items()}
+        self.lags = np.array(list(full), dtype=int)
+        self.weights = np.hstack([self.eye[:, :0], *full.values()]).T
+        recent = sum(np.diag(weight) for lag, weight in full.items() if lag <= 3)
+        self.memory = np.clip(recent, 0, 1 - 1e-9) ** 2
 
-    def correct(self, surprise: np.ndarray, carried: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-        """What the observed features' surprises imply for the others."""
+    def advance(
+        self,
+        y: np.ndarray,
+        rows: np.ndarray,
+        panel: Panel,
+        absences: np.ndarray,
+        rng: np.random.Generator | None,
+    ) -> None:
+        """Complete these rows of y, which come in order of their position in their series."""
+        gaps, readings, pasts = panel.missing[rows], y[rows], rows[:, None] - self.lags
         seen = ~gaps
-        system = self.covariance * (seen[:, :, None] & seen[:, None, :])
-        system += (carried + gaps)[:, :, None] * self.eye
-        return np.linalg.solve(system, (surprise * seen)[..., None])[..., 0] @ self.covariance
+        doubts = self.own_variance * self.memory * (1 - self.memory**absences) / (1 - self.memory)
+        systems = self.covariance * (seen[:, :, None] & seen[:, None, :])
+        systems += (doubts + gaps)[:, :, None] * self.eye
+        noise = (
+            np.zeros(gaps.shape) if rng is None else rng.standard_normal(gaps.shape) @ self.root.T
+        )
+        # All series advance together, a position at a time.
+        starts = np.flatnonzero(np.diff(panel.position[rows], prepend=-1)).tolist()
+        for now in map(slice, starts, [*starts[1:], len(rows)]):
+            past = y.take(pasts[now], axis=0)
+            forecast = past.reshape(len(past), -1) @ self.weights + noise[now]
+            surprise = (readings[now] - forecast) * seen[now]
+            forecast += np.linalg.solve(systems[now], surprise[..., None])[..., 0] @ self.covariance
+            y[rows[now]] = np.where(gaps[now], forecast, readings[now])

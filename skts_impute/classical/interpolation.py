@@ -46,7 +46,7 @@ class InterpolationImputer(ClassicalImputer):
     period: int | str | None = "auto"
     causal: bool = False
 
-    _limits: ClassVar[Limits] = Limits(features=np.inf, bytes_per_cell=25)
+    _limits: ClassVar[Limits] = Limits(features=np.inf)
 
     @property
     def _is_raw(self) -> bool:

@@ -5,31 +5,33 @@ import numpy as np
 from ..panel import Panel
 from .neighbours import last_reading
 
+_LINE_CELLS = 30_000
+
 
 def interpolate(panel: Panel, fallback: np.ndarray | float = 0.0) -> np.ndarray:
     """Straight lines between readings, level beyond the first and the last.
 
     A series with no reading of a feature gets that feature's ``fallback``.
     """
-    filled, is_missing = np.empty_like(panel.values, order="F"), panel.missing
+    filled = panel.values.copy(order="F")
     fallbacks = np.broadcast_to(fallback, panel.n_features)
-    # One rising axis through all series, so that one call of np.interp serves them all.
-    axis = panel.times if panel.n_series == 1 else np.cumsum(panel.intervals)
-
-    def fill(feature: int) -> None:
-        column, missing = filled[:, feature], is_missing[:, feature]
-        column[:] = panel.values[:, feature]
-        if panel.n_series > 1 or missing.all():
-            missing = _hold_ends(column, missing, panel.offsets, fallbacks[feature])
+    # Short columns are joined end to end, and one rising axis runs through all their series,
+    # so that one call of np.interp serves them all.
+    size = max(min(_LINE_CELLS // panel.n_rows, panel.n_features), 1)
+    is_lone = size == panel.n_series == 1
+    axis = panel.times if is_lone else np.cumsum(np.tile(panel.intervals, size))
+    offsets = np.append(0, np.cumsum(np.tile(panel.lengths, size)))
+    for first in range(0, panel.n_features, size):
+        group = slice(first, first + size)
+        line, missing = (each[:, group].ravel(order="F") for each in (filled, panel.missing))
+        if not is_lone or missing.all():
+            levels = np.repeat(fallbacks[group], panel.n_series)
+            missing = _hold_ends(line, missing, offsets[: len(levels) + 1], levels)
         gaps = np.flatnonzero(missing)
-        if len(gaps) > len(column) // 2:
-            knots = np.flatnonzero(~missing)
-            column[:] = np.interp(axis, axis[knots], column[knots])
-        elif len(gaps):
-            knots = _borders(gaps, len(column))
-            column[gaps] = np.interp(axis[gaps], axis[knots], column[knots])
-
-    panel.map_features(fill)
+        if len(gaps):
+            is_sparse = len(gaps) > len(line) // 2
+            knots = np.flatnonzero(~missing) if is_sparse else _borders(gaps, len(line))
+            line[gaps] = np.interp(axis[gaps], axis[knots], line[knots])
     return filled
 
 
@@ -43,7 +45,7 @@ def _borders(gaps: np.ndarray, n_rows: int) -> np.ndarray:
 
 
 def _hold_ends(
-    column: np.ndarray, missing: np.ndarray, offsets: np.ndarray, fallback: float
+    column: np.ndarray, missing: np.ndarray, offsets: np.ndarray, fallbacks: np.ndarray
 ) -> np.ndarray:
     """Give each series' first and last row its nearest reading; return what is still missing."""
     readings = np.flatnonzero(~missing)
@@ -52,7 +54,7 @@ def _hold_ends(
     missing = missing.copy()
     for ends, nearest in ((offsets[:-1], edges[:-1]), (offsets[1:] - 1, edges[1:] - 1)):
         column[ends[has_reading]] = column[readings[nearest[has_reading]]]
-        column[ends[~has_reading]] = fallback
+        column[ends[~has_reading]] = fallbacks[~has_reading]
         missing[ends] = False
     return missing
 

@@ -1,7 +1,9 @@
 """Windows, hiding and validation, once for every neural imputer."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -9,16 +11,17 @@ from torch import Tensor
 
 from ..base import BaseImputer
 from ..gaps.hiding import GapShapes, validation_rate
-from ..panel import Panel
+from ..limits import Limits
+from ..panel import SAMPLE_CELLS, Panel
 from ..panel.season import Season, resolve_period
 from ..panel.windows import Windows
-from ..parameters import check_count
+from ..parameters import check_choice, check_count
 from ..uncertainty.calibration import HeldOut
 from .batches import Batch, Round
 from .layers import masked_mean
 from .training import Feed, Network, Trained
 
-_TRAINING_CELLS = 8_000_000
+_HELD_OUT_CELLS = 2_500_000
 _ROUND_CELLS = 1_000_000
 _BATCH_CELLS = 40_000
 _VALIDATION_CELLS = 700_000
@@ -48,6 +51,8 @@ class NetworkImputer(Trained, BaseImputer):
     window: int | str = "auto"
     period: int | str | None = "auto"
 
+    _limits: ClassVar[Limits] = Limits(bytes_at_work=100)
+
     @property
     def _is_published(self) -> bool:
         """The published forms know no season, and are scored on the readings that they see."""
@@ -63,14 +68,17 @@ class NetworkImputer(Trained, BaseImputer):
 
     def _fit(self, panel: Panel, rng: np.random.Generator) -> Sequence[HeldOut]:
         self.period_ = resolve_period(self.period, panel)
-        panel = panel.subsample(_TRAINING_CELLS, rng, self.period_ or 1)
+        panel = panel.subsample(SAMPLE_CELLS, rng, self.period_ or 1)
         shapes = GapShapes(panel, self.period_)
         mask = shapes.hide(validation_rate(panel), rng, variety=0.1)
         visible = panel.hide(mask)
         self._set_up(visible, shapes, rng)
-        validation = self._round(visible, mask)
-        self._learn_from(self._rounds(visible, rng), visible, validation, panel.values, rng)
-        return [HeldOut.of(panel, mask, self._run(validation))]
+        # The same stretches of both, since the generator is in the same state.
+        known = panel.subsample(_HELD_OUT_CELLS, copy.deepcopy(rng), self.period_ or 1)
+        shown = visible.subsample(_HELD_OUT_CELLS, rng, self.period_ or 1)
+        validation = self._round(shown, shown.missing & ~known.missing)
+        self._learn_from(self._rounds(visible, rng), visible, validation, known.values, rng)
+        return [HeldOut.of(known, validation.wanted, self._run(validation))]
 
     def _fill(self, panel: Panel) -> np.ndarray:
         return self._run(self._round(panel, panel.missing))
@@ -112,18 +120,12 @@ class NetworkImputer(Trained, BaseImputer):
         steps = int(np.clip(np.sqrt(np.count_nonzero(~visible.missing)) / 4 - 1, 1, 50))
         self.steps_ = steps if isinstance(self.steps_per_epoch, str) else self.steps_per_epoch
         windows = validation.windows(self.window_, self.window_)
-        windows = windows.pick(
-            slice(None, None, len(windows.rows) * window_cells // _VALIDATION_CELLS + 1)
-        )
-        # One batch, so that its loss is pooled over cells.
-        checks = (
-            [(validation.batch(windows), validation.target(windows, truth))]
-            if len(windows.rows)
-            else []
-        )
-        feed = Feed(
-            _stream(rounds, self.window_, size, rng), self.steps_, checks if self._validates else []
-        )
+        stride, checks = len(windows.rows) * window_cells // _VALIDATION_CELLS + 1, []
+        if self._validates and len(windows.rows):
+            # One batch, so that its loss is pooled over cells.
+            windows = windows.pick(slice(None, None, stride))
+            checks.append((validation.batch(windows), validation.target(windows, truth)))
+        feed = Feed(_stream(rounds, self.window_, size, rng), self.steps_, checks)
         self._train(self._build(validation, rng), feed, self.verbose)
 
     @property
@@ -134,6 +136,23 @@ class NetworkImputer(Trained, BaseImputer):
         cells = _PREDICTION_CELLS * (20 if self._device_now.type == "cuda" else 1)
         size = max(cells // (self.window_ * max(round_.panel.n_features, 16)), 1)
         return round_.estimate(self._runner(), self.window_, size, rng)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CorrectedImputer(NetworkImputer):
+    """A network that comes both as published and with our corrections."""
+
+    form: str = "corrected"
+
+    _forms: ClassVar[tuple[str, ...]] = ("corrected", "published")
+
+    @property
+    def _is_published(self) -> bool:
+        return self.form != "corrected"
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("form", self.form, self._forms)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

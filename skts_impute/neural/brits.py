@@ -7,8 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..parameters import check_choice
-from .base import ImputingNetwork, NetworkImputer, hidden_error
+from .base import CorrectedImputer, ImputingNetwork, hidden_error
 from .batches import Batch, Round
 from .correction import BRIDGE_RATES, Bridge, FeatureRegression, Readout, least_squares_start
 from .layers import Dense, Stepwise, decay, lstm_step, masked_mean, uniform
@@ -121,7 +120,7 @@ class CorrectedBRITS(PublishedBRITS):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class BRITSImputer(NetworkImputer):
+class BRITSImputer(CorrectedImputer):
     """Two LSTMs, one in each direction, that fill each row from its history and other features.
 
     Parameters
@@ -133,16 +132,7 @@ class BRITSImputer(NetworkImputer):
     {network parameters}
     """
 
-    form: str = "corrected"
     lr: float = 6e-3
-
-    @property
-    def _is_published(self) -> bool:
-        return self.form == "published"
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_choice("form", self.form, ("corrected", "published"))
 
     def _build(self, first: Round, rng: np.random.Generator) -> ImputingNetwork:
         if self._is_published:

@@ -13,6 +13,8 @@ from .layers import Dense
 #: The bridge has few parameters, on a log scale, so they can move faster than the rest.
 BRIDGE_RATES = (("*bridge*", 8.0), ("*regression*", 0.3))
 _READINGS_PER_WEIGHT = 150
+#: A gathered input costs about as much as this many in a dense product.
+_GATHER_COST = 40
 
 
 class FeatureRegression(nn.Module):
@@ -34,6 +36,25 @@ class FeatureRegression(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return x.clamp(-8, 8) @ self.matrix
+
+
+class PartnerRegression(nn.Module):
+    """The same for a ``start`` that is nearly all zeros, at the cost of the other weights alone."""
+
+    def __init__(self, start: np.ndarray, n_partners: int) -> None:
+        super().__init__()
+        partners = np.argsort(start == 0, axis=0, kind="stable")[:n_partners]
+        weights = np.take_along_axis(start, partners, axis=0)[..., None]
+        self.weight = nn.Parameter(torch.tensor(weights, dtype=torch.float32))
+        self.partners: Tensor
+        self.used: Tensor
+        self.register_buffer("partners", torch.tensor(partners.ravel()))
+        self.register_buffer("used", torch.tensor(weights != 0))
+
+    def forward(self, x: Tensor) -> Tensor:
+        by_feature = x.clamp(-8, 8).flatten(0, -2).T.contiguous()
+        inputs = by_feature.index_select(0, self.partners).unflatten(0, self.weight.shape[:2])
+        return (inputs * (self.weight * self.used)).sum(dim=0).T.reshape(x.shape)
 
 
 def least_squares_start(first: Round) -> np.ndarray:
@@ -95,7 +116,12 @@ class CrossBridge(nn.Module):
     def __init__(self, first: Round, n_passes: int) -> None:
         super().__init__()
         start = least_squares_start(first)
-        self.regressions = nn.ModuleList(FeatureRegression(start) for _ in range(n_passes))
+        n_partners = int(np.count_nonzero(start, axis=0).max())
+        is_sparse = 0 < n_partners * _GATHER_COST < len(start)
+        self.regressions = nn.ModuleList(
+            PartnerRegression(start, n_partners) if is_sparse else FeatureRegression(start)
+            for _ in range(n_passes)
+        )
         self.bridges = nn.ModuleList(Bridge(len(start)) for _ in range(n_passes))
 
     def forward(self, guess: Tensor, batch: Batch) -> Tensor:

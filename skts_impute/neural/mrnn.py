@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from ..limits import Limits
-from ..parameters import check_choice, check_number
-from .base import ImputingNetwork, StochasticImputer, hidden_error
+from ..parameters import check_number
+from .base import CorrectedImputer, ImputingNetwork, StochasticImputer, hidden_error
 from .batches import Batch, Round
 from .correction import BRIDGE_RATES, CrossBridge, Inputs, squash
 from .layers import dropout, masked_mean, uniform
@@ -157,7 +157,7 @@ class CorrectedMRNN(ImputingNetwork):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DropoutMultipleImputer(StochasticImputer):
+class DropoutMultipleImputer(CorrectedImputer, StochasticImputer):
     """M-RNN: interpolate within each stream, then impute across streams, under dropout.
 
     ``sample`` leaves dropout on. ``transform`` gives the exact mean of such draws.
@@ -173,21 +173,15 @@ class DropoutMultipleImputer(StochasticImputer):
     {network parameters}
     """
 
-    form: str = "corrected"
     dropout: float = 0.1
     hidden_size: int = 10
     lr: float = 6e-3
 
     # Its cross-stream block has 24 weights for each pair of features.
-    _limits: ClassVar[Limits] = Limits(features=1_000, bytes_per_cell=100)
-
-    @property
-    def _is_published(self) -> bool:
-        return self.form == "published"
+    _limits: ClassVar[Limits] = Limits(features=1_000, bytes_at_work=100)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_choice("form", self.form, ("corrected", "published"))
         check_number("dropout", self.dropout, high=1)
 
     def _build(self, first: Round, rng: np.random.Generator) -> ImputingNetwork:

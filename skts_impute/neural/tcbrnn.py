@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -13,9 +13,9 @@ from ..classical.tensor import TensorCompletionImputer
 from ..experts import Expert, check_expert
 from ..gaps.hiding import GapShapes
 from ..panel import Panel
-from ..parameters import check_choice, check_count, check_number
+from ..parameters import check_count, check_number
 from ..uncertainty.calibration import HeldOut
-from .base import TRAINING_RATE, ImputingNetwork, NetworkImputer, hidden_error
+from .base import TRAINING_RATE, CorrectedImputer, ImputingNetwork, hidden_error
 from .batches import Batch, Round
 from .correction import BRIDGE_RATES, CrossBridge, Inputs, Readout, squash
 from .layers import BidirectionalLSTM, Dense, Stepwise, decay, dropout, lstm_step, masked_mean
@@ -137,7 +137,7 @@ class PublishedTCBRNN(_Gated):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TCBRNNImputer(NetworkImputer):
+class TCBRNNImputer(CorrectedImputer):
     """Tensor completion, gated by the length of each gap with a bidirectional LSTM.
 
     The network trains on folds of hidden cells, against a completion that was made without them.
@@ -158,11 +158,12 @@ class TCBRNNImputer(NetworkImputer):
     """
 
     completer: Any = None
-    form: str = "corrected"
     n_folds: int | str = "auto"
     max_epochs: int = 24
     patience: int = 24
     consistency: float = 0.1
+
+    _forms: ClassVar[tuple[str, ...]] = ("corrected", "published", "published_loss")
 
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn; ``completer__...`` also reaches the default completer."""
@@ -171,17 +172,12 @@ class TCBRNNImputer(NetworkImputer):
             params["completer"] = self._default_completer(params.get("form", self.form))
         return super().set_params(**params)
 
-    @property
-    def _is_published(self) -> bool:
-        return self.form != "corrected"
-
     @staticmethod
     def _default_completer(form: str) -> TensorCompletionImputer:
         return TensorCompletionImputer(method="latc" if form == "corrected" else "halrtc")
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_choice("form", self.form, ("corrected", "published", "published_loss"))
         check_count("n_folds", self.n_folds, also=("auto",))
         check_number("consistency", self.consistency)
         if self.completer is not None:

@@ -1,5 +1,5 @@
 """Every container becomes one Panel, and comes back from it."""
 
-from .core import Cells, Panel
+from .core import SAMPLE_CELLS, Cells, Panel
 
-__all__ = ["Cells", "Panel"]
+__all__ = ["SAMPLE_CELLS", "Cells", "Panel"]

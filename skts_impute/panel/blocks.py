@@ -1,13 +1,15 @@
 """Work through a large panel a block at a time, so that time and memory grow in proportion."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from .core import Panel
+from .threads import map_on_threads
 
 BLOCK_CELLS = 1_000_000
 _MARGINS_IN_A_BLOCK = 10
@@ -33,32 +35,50 @@ class Blocks:
         return cls(panel, [0, panel.n_rows])
 
     @classmethod
-    def of(cls, panel: Panel, margin: int, causal: bool) -> Self:
-        length = max(BLOCK_CELLS // panel.n_features, 1)
+    def of_series(cls, panel: Panel) -> Self:
+        """Groups of whole series."""
         starts = panel.offsets[:-1]
-        edges = {panel.n_rows, *starts[np.diff(starts // length, prepend=-1) > 0].tolist()}
-        length = max(length, _MARGINS_IN_A_BLOCK * margin)
+        opens = np.diff(starts * panel.n_features // BLOCK_CELLS, prepend=-1) > 0
+        return cls(panel, [*starts[opens].tolist(), panel.n_rows])
+
+    @classmethod
+    def of(cls, panel: Panel, margin: int, causal: bool) -> Self:
+        """Groups of short series, and stretches of long ones."""
+        if panel.values.size <= BLOCK_CELLS:
+            return cls.whole(panel)
+        edges = set(cls.of_series(panel).edges)
+        length = max(BLOCK_CELLS // panel.n_features, _MARGINS_IN_A_BLOCK * margin)
         for series in np.flatnonzero(panel.lengths > length):
             start, stop = panel.offsets[series : series + 2].tolist()
             cuts = _safe_cuts(panel.missing[start:stop], length, margin, causal)
             edges.update(start + cut for cut in (0, *cuts, stop - start))
         return cls(panel, sorted(edges), margin, 0 if causal else margin)
 
+    def __iter__(self) -> Iterator[Panel]:
+        return (self._block(start, stop)[1] for start, stop in pairwise(self.edges))
+
     @property
     def most_cells(self) -> int:
         return int(np.diff(self.edges).max()) * self.panel.n_features
 
-    def map(self, function: Callable[[Panel], Sequence[np.ndarray]]) -> Sequence[np.ndarray]:
+    def map(
+        self, function: Callable[[Panel], Sequence[np.ndarray]], threads: bool = False
+    ) -> Sequence[np.ndarray]:
         """As ``function(panel)``, for one that gives arrays shaped like its panel's values."""
         if len(self.edges) == 2:
             return function(self.panel)
+
+        def own_rows(span: tuple[int, int]) -> list[np.ndarray]:
+            first, block = self._block(*span)
+            return [part[span[0] - first : span[1] - first] for part in function(block)]
+
+        spans, values = list(pairwise(self.edges)), self.panel.values
+        found = map_on_threads(own_rows, spans, values.size) if threads else map(own_rows, spans)
         results: list[np.ndarray] = []
-        for start, stop in pairwise(self.edges):
-            first, block = self._block(start, stop)
-            parts = function(block)
-            results = results or [np.empty_like(self.panel.values, p.dtype, "F") for p in parts]
+        for (start, stop), parts in zip(spans, found, strict=True):
+            results = results or [np.empty_like(values, part.dtype, "F") for part in parts]
             for result, part in zip(results, parts, strict=True):
-                result[start:stop] = part[start - first : stop - first]
+                result[start:stop] = part
         return results
 
     def _block(self, start: int, stop: int) -> tuple[int, Panel]:
@@ -69,7 +89,7 @@ class Blocks:
         rows = slice(offsets[0], offsets[-1])
         return offsets[0], replace(
             panel,
-            values=np.asfortranarray(panel.values[rows]),
+            values=panel.values[rows],
             times=panel.times[rows],
             offsets=offsets - offsets[0],
             names=None if panel.names is None else panel.names[low:high],
@@ -79,16 +99,22 @@ class Blocks:
 def _safe_cuts(missing: np.ndarray, length: int, margin: int, causal: bool) -> list[int]:
     """Of every ``length``-th row of one series. If causal, no later row bears on the choice."""
     n_rows = len(missing)
-    sides = [missing] if causal else [missing, missing[::-1]]
-    firsts = [np.where(side.all(axis=0), n_rows, side.argmin(axis=0)) for side in sides]
 
-    def is_safe(side: np.ndarray, first: np.ndarray, cut: int) -> bool:
+    @cache
+    def first_reading(feature: int, way: int) -> int:
+        column = missing[::way, feature]
+        return n_rows if column.all() else int(column.argmin())
+
+    def has_readings_before(cut: int, way: int) -> bool:
+        """Enough in the margin, or none beyond it."""
         start = max(cut - margin, 0)
-        has_enough = np.count_nonzero(~side[start:cut], axis=0) >= _FEWEST_READINGS
-        return bool((has_enough | (first >= start)).all())
+        counts = np.count_nonzero(~missing[::way][start:cut], axis=0)
+        return all(
+            first_reading(n, way) >= start for n in np.flatnonzero(counts < _FEWEST_READINGS)
+        )
 
     return [
         cut
         for cut in range(length, n_rows, length)
-        if all(map(is_safe, sides, firsts, (cut, n_rows - cut)))
+        if has_readings_before(cut, 1) and (causal or has_readings_before(n_rows - cut, -1))
     ]

@@ -125,8 +125,8 @@ class Frame(Container):
 
     def __init__(self, X: Any, keys: Keys) -> None:
         self.keys = keys
-        self.foreign = None if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True)
-        self.frame = frame = X if self.foreign is None else self.foreign.to_pandas()
+        self.foreign = _as_foreign(X)
+        self.frame = frame = _as_pandas(X)
         self.key_columns = [name for name in keys.columns if name in frame.columns]
         self.key_positions = sorted((frame.columns.get_loc(key), key) for key in self.key_columns)
         self.rows = frame.drop(columns=self.key_columns) if self.key_columns else frame
@@ -157,14 +157,17 @@ class Frame(Container):
         )
 
     def rebuild(self, rows: Rows) -> Any:
-        frame = pd.DataFrame(rows)
-        if self.keys.keep:
-            frame = frame.copy(deep=False)
-            for position, name in self.key_positions:
-                frame.insert(position, name, self.frame[name].array)
-        elif self.key_columns and self.foreign is None:
-            frame = frame.set_axis(self._keyed_index())
+        frame = self.with_keys(rows)
+        if self.key_columns and not self.keys.keep and self.foreign is None:
+            frame.index = self._keyed_index()
         return self.like_library(frame)
+
+    def with_keys(self, rows: Rows) -> pd.DataFrame:
+        """A new frame of the rows, with the key columns where they stood if they are kept."""
+        frame = pd.DataFrame(rows).copy(deep=False)
+        for position, name in self.key_positions if self.keys.keep else ():
+            frame.insert(position, name, self.frame[name].array)
+        return frame
 
     def _keyed_index(self) -> pd.Index:
         """The keys as an index, series first; of the old index, only row numbers are dropped."""
@@ -184,44 +187,34 @@ class Frame(Container):
 
 
 class FrameList(Stack):
+    """Frames are joined first and cut apart last, since pandas is slow on many small ones."""
+
     def __init__(self, X: Sequence[Any], keys: Keys) -> None:
         if keys.series is not None:
             raise ValueError(
                 "Each frame of a list is one series already. Leave series_column out, or join "
                 "the frames into one."
             )
-        self.parts = [Frame(item, keys) for item in X]
-        first = self.parts[0].rows.columns
-        for number, part in enumerate(self.parts):
-            if not part.rows.columns.equals(first):
-                raise ValueError(
-                    f"Series {number} has the columns {list(part.rows.columns)}, but series 0 has "
-                    f"{list(first)}. Give every frame the same columns, in the same order."
-                )
-            if part.series is not None:
-                raise ValueError(
-                    f"Frame {number} of the list has a MultiIndex, so it holds several series. "
-                    "Join the frames into one, or split them with split_series."
-                )
-        frames = _share_levels([part.rows for part in self.parts])
-        super().__init__(pd.concat(frames), [len(frame) for frame in frames])
-        stamps = [part.stamps for part in self.parts if part.stamps is not None]
-        self.stamps = stamps[0].append(stamps[1:]) if stamps else None
-        self.declared = keys.time is not None
-        self.key_positions = self.parts[0].key_positions
+        self.parts = [_as_pandas(item) for item in X]
+        _check_alike(self.parts)
+        self.whole = whole = Frame(pd.concat(_share_levels(self.parts)), keys)
+        whole.foreign = _as_foreign(X[0])
+        super().__init__(whole.rows, [len(part) for part in self.parts])
+        self.stamps, self.declared = whole.stamps, whole.declared
+        self.key_positions = whole.key_positions
 
     def rebuild(self, rows: Rows) -> list[Any]:
-        frame = pd.DataFrame(rows)
-        return [
-            part.rebuild(frame.iloc[start:stop].set_axis(part.frame.index))
-            for part, (start, stop) in zip(self.parts, self._spans(), strict=True)
-        ]
+        joined = self.whole.rebuild(rows)
+        if self.whole.foreign is not None:
+            return [joined[start:stop] for start, stop in self._spans()]
+        parts = [joined.iloc[start:stop] for start, stop in self._spans()]
+        if self.whole.keys.keep or not self.whole.key_columns:
+            for part, original in zip(parts, self.parts, strict=True):
+                part.index = original.index
+        return parts
 
     def rebuild_as_table(self, rows: Rows) -> pd.DataFrame:
-        keys = self.parts[0].keys
-        if keys.keep and self.parts[0].key_columns:
-            rows = Frame(pd.concat([part.frame for part in self.parts]), keys).rebuild(rows)
-        return super().rebuild_as_table(rows)
+        return super().rebuild_as_table(self.whole.with_keys(rows))
 
 
 def open_container(X: Any, keys: Keys = Keys()) -> Container:
@@ -280,6 +273,30 @@ def blank(rows: Any, mask: np.ndarray) -> Rows:
 
 def is_frame(X: Any) -> bool:
     return isinstance(X, pd.DataFrame) or nw.dependencies.is_into_dataframe(X)
+
+
+def _as_foreign(X: Any) -> nw.DataFrame | None:
+    return None if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True)
+
+
+def _as_pandas(X: Any) -> pd.DataFrame:
+    foreign = _as_foreign(X)
+    return X if foreign is None else foreign.to_pandas()
+
+
+def _check_alike(frames: list[pd.DataFrame]) -> None:
+    first = frames[0].columns
+    for number, frame in enumerate(frames):
+        if not frame.columns.equals(first):
+            raise ValueError(
+                f"Series {number} has the columns {list(frame.columns)}, but series 0 has "
+                f"{list(first)}. Give every frame the same columns, in the same order."
+            )
+        if frame.index.nlevels > 1:
+            raise ValueError(
+                f"Frame {number} of the list has a MultiIndex, so it holds several series. "
+                "Join the frames into one, or split them with split_series."
+            )
 
 
 def _unmasked(array: Any) -> np.ndarray:

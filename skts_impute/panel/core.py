@@ -1,17 +1,13 @@
 """The one form of data that methods see."""
 
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
-from joblib import cpu_count
 
-T = TypeVar("T")
-_ROWS_FOR_THREADS = 300_000
+#: The most cells that any method trains on.
+SAMPLE_CELLS = 8_000_000
 
 
 class Cells(NamedTuple):
@@ -116,17 +112,6 @@ class Panel:
         intervals = np.diff(self.times, prepend=0.0)
         intervals[self.offsets[:-1]] = 1.0
         return intervals
-
-    def map_features(self, function: Callable[[int], T]) -> list[T]:
-        """The function of each feature's number; on threads where the columns are long."""
-        if self.n_rows < _ROWS_FOR_THREADS:
-            return list(map(function, range(self.n_features)))
-        # joblib sets this limit in its workers, so that parallel searches do not fight over cores.
-        limit = os.environ.get("OMP_NUM_THREADS", "")
-        with ThreadPoolExecutor(
-            min(int(limit) if limit.isdigit() else cpu_count(), 4) or 1
-        ) as pool:
-            return list(pool.map(function, range(self.n_features)))
 
     def with_values(self, values: np.ndarray) -> Self:
         return replace(self, values=values)

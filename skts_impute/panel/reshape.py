@@ -44,7 +44,7 @@ def split_series(
     stops = np.cumsum(np.bincount(container.series)).tolist()
     spans = zip([0, *stops[:-1]], stops, strict=True)
     if container.foreign is not None:
-        rows = container.foreign.drop(container.key_columns)[order]
+        rows = container.foreign.drop(map(str, container.key_columns))[order]
         parts = [rows[start:stop].to_native() for start, stop in spans]
     else:
         stamps = container.stamps

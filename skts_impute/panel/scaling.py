@@ -6,6 +6,9 @@ from typing import Self
 import numpy as np
 
 from .core import Panel
+from .threads import map_on_threads
+
+_CHUNK_CELLS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +23,12 @@ class Scaler:
     @classmethod
     def fit(cls, panel: Panel) -> Self:
         values, missing = panel.values, panel.missing
-        moments = panel.map_features(
-            lambda n: _moments(values[:, n], len(values) - int(np.count_nonzero(missing[:, n])))
+        size = max(_CHUNK_CELLS // panel.n_rows, 1)
+        groups = [slice(first, first + size) for first in range(0, panel.n_features, size)]
+        moments = map_on_threads(
+            lambda group: _moments(values[:, group], missing[:, group]), groups, values.size
         )
-        return cls(*np.array(moments).T)
+        return cls(*np.hstack(list(moments)))
 
     @property
     def unseen(self) -> np.ndarray:
@@ -40,7 +45,7 @@ class Scaler:
 
     def standardize(self, panel: Panel) -> Panel:
         values = np.empty(panel.values.shape, dtype=np.float32, order="F")
-        for rows in _chunks(panel):
+        for rows in _chunks(values):
             # Centre in float64: large readings can have a spread that float32 would round away.
             values[rows] = np.clip((panel.values[rows] - self.mean) / self.scale, -1e6, 1e6)
         # What was absent or constant in fit can tell a method nothing, and must not mislead it.
@@ -53,22 +58,26 @@ class Scaler:
         return restored
 
 
-def _moments(column: np.ndarray, n_readings: int) -> tuple[float, float, float, float]:
-    if not n_readings:
-        return 0.0, 1.0, np.nan, np.nan
-    lowest, highest = float(np.fmin.reduce(column)), float(np.fmax.reduce(column))
-    if lowest == highest:
-        return lowest, 1.0, lowest, highest
-    # From 0 to 1, so that no square overflows; and fmax turns the gaps into harmless zeros.
-    shares = np.subtract(column, lowest, dtype=float)
-    shares *= 1 / (highest - lowest)
-    np.fmax(shares, 0, out=shares)
-    mean = shares.sum() / n_readings
-    spread = np.sqrt(np.einsum("i,i", shares, shares) / n_readings - mean**2)
-    return lowest + (highest - lowest) * mean, (highest - lowest) * spread, lowest, highest
+def _moments(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """Each column's mean, scale, lowest and highest reading, as four rows."""
+    lowest, highest = (each.reduce(values).astype(float) for each in (np.fmin, np.fmax))
+    counts = np.maximum([len(values) - np.count_nonzero(column) for column in missing.T], 1)
+    varies = lowest < highest
+    span = np.where(varies, highest - lowest, 1.0)
+    sums, squares = np.zeros((2, values.shape[1]))
+    for rows in _chunks(values):
+        # From 0 to 1, so that no square overflows; and fmax turns the gaps into harmless zeros.
+        shares = np.subtract(values[rows], lowest, dtype=float)
+        shares *= 1 / span
+        np.fmax(shares, 0, out=shares)
+        sums += shares.sum(axis=0)
+        squares += np.einsum("ij,ij->j", shares, shares)
+    mean = sums / counts
+    scale = np.where(varies, span * np.sqrt(squares / counts - mean**2), 1.0)
+    return np.array([np.nan_to_num(lowest) + span * mean, scale, lowest, highest])
 
 
-def _chunks(panel: Panel) -> list[slice]:
+def _chunks(values: np.ndarray) -> list[slice]:
     """Blocks of rows that fit in the processor's cache."""
-    size = max(200_000 // panel.n_features, 64)
-    return [slice(start, start + size) for start in range(0, panel.n_rows, size)]
+    size = max(_CHUNK_CELLS // values.shape[1], 64)
+    return [slice(start, start + size) for start in range(0, len(values), size)]

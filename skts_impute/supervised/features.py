@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from ..limits import check_memory
 from ..panel import Panel
+from ..panel.blocks import Blocks
 from ..panel.containers import Keys
 from ..panel.names import input_names
 from ..panel.reading import Reading, read
@@ -59,8 +61,22 @@ class SeriesFeatures(PanelTransformer):
         check_is_fitted(self)
         reading = read(X, self._keys, estimator=self, schema=self.schema_, rows_as_series=True)
         panel = reading.panel
-        table = summarize(panel) if self.kind == "summary" else self._flatten(panel)
-        return self._label(table.astype(panel.values.dtype, copy=False), reading)
+        is_summary = self.kind == "summary"
+        if not is_summary:
+            self._check_lengths(panel)
+        width = panel.n_features * (len(STATISTICS) if is_summary else self.n_steps_)
+        check_memory(
+            2 * panel.n_series * width * panel.values.itemsize,
+            f"A table of {panel.n_series:,} series by {width:,} columns",
+            "Transform X in parts" + ("." if is_summary else ", or use kind='summary'."),
+        )
+        table, start = np.empty((panel.n_series, width), panel.values.dtype), 0
+        for block in Blocks.of_series(panel):
+            table[start : start + block.n_series] = (summarize if is_summary else self._flatten)(
+                block
+            )
+            start += block.n_series
+        return self._label(table, reading)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names such as ``pulse_mean``, or ``pulse_t0`` when flattened."""
@@ -74,12 +90,14 @@ class SeriesFeatures(PanelTransformer):
     def _keys(self) -> Keys:
         return Keys(self.time_column, self.series_column)
 
-    def _flatten(self, panel: Panel) -> np.ndarray:
+    def _check_lengths(self, panel: Panel) -> None:
         if panel.lengths.max() > self.n_steps_:
             raise ValueError(
                 f"Series {panel.lengths.argmax()} has {panel.lengths.max()} rows, but the longest "
                 f"in fit had {self.n_steps_}. Cut it to that length, or use kind='summary'."
             )
+
+    def _flatten(self, panel: Panel) -> np.ndarray:
         windows = Windows.at(panel, panel.offsets[:-1], self.n_steps_).gather(panel.values)
         return windows.swapaxes(1, 2).reshape(panel.n_series, -1)
 

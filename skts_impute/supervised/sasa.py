@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 from torch import Tensor
 
+from ..limits import Limits
 from ..neural.training import Feed, Network, Trained
 from ..panel import Panel
 from ..panel.containers import Keys
@@ -24,7 +25,10 @@ from .associations import SASA, SegmentLSTMs
 from .validation import split_blocks
 
 _MOST_SEGMENTS = 6
-_CHUNK = 1024
+#: Numbers that the network may hold at once in prediction.
+_CHUNK = 5_000_000
+# Every variable attends to every other, in each series of a batch.
+_LIMITS = Limits(features=300)
 
 _DOCUMENTATION = """{kind} of series that carries over to another domain (Cai et al. 2021).
 
@@ -127,14 +131,16 @@ class _SASAEstimator(Trained, BaseEstimator):
             check_number(name, getattr(self, name))
         for name in ("dropout", "validation_fraction"):
             check_number(name, getattr(self, name), high=1)
-        for length in list(self.segments) or [None] if np.ndim(self.segments) else [self.segments]:
-            check_count(
-                "Each of segments", length, also=() if np.ndim(self.segments) else ("auto",)
-            )
+        if np.ndim(self.segments) == 0:
+            check_count("segments", self.segments, also=("auto",))
+        else:
+            for length in list(self.segments) or [None]:
+                check_count("Each of segments", length)
 
     def _read(self, X: Any, name: str, fitted: bool = True) -> Reading:
         keys, schema = Keys(self.time_column, self.series_column), self.schema_ if fitted else None
         reading = read(X, keys, estimator=self, schema=schema, rows_as_series=True)
+        _LIMITS.check(reading.panel, type(self).__name__, cells_at_work=0)
         if reading.panel.missing.any():
             cure = "Put an imputer before this step."
             if name == "X_target":
@@ -174,10 +180,11 @@ class _SASAEstimator(Trained, BaseEstimator):
         if len(held):
             held = rng.choice(held, min(4 * len(held), 1500), p=odds[held] / odds[held].sum())
         shares = odds[kept] / odds[kept].sum()
+        checks = torch.from_numpy(held).split(8 * self._chunk_size(source))
         return Feed(
             (batch(rng.choice(kept, size, p=shares)) for _ in itertools.count()),
             steps if isinstance(self.steps_per_epoch, str) else self.steps_per_epoch,
-            [(source[held], labels[held])] if len(held) else [],
+            [(source[rows], labels[rows]) for rows in checks if len(rows)],
         )
 
     def _odds(self, labels: Tensor) -> np.ndarray:
@@ -189,8 +196,13 @@ class _SASAEstimator(Trained, BaseEstimator):
         return self._run(self._windows(self._read(X, "X").panel), "forward")
 
     def _run(self, windows: Tensor, method: str) -> np.ndarray:
-        run = self._runner()
-        return torch.cat([run(part.double(), method) for part in windows.split(_CHUNK)]).numpy()
+        run, parts = self._runner(), windows.split(self._chunk_size(windows))
+        return torch.cat([run(part.double(), method) for part in parts]).numpy()
+
+    def _chunk_size(self, windows: Tensor) -> int:
+        _, n_steps, n_variables = windows.shape
+        of_variable = 5 * n_variables * len(self.segments_) + 4 * n_steps * self.hidden_size
+        return _CHUNK // (n_variables * of_variable) + 1
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
