@@ -1,17 +1,20 @@
-"""Seeded awkward inputs through every imputer: each must be filled soundly, or refused clearly."""
+"""Seeded awkward inputs through every estimator: each gives a sound result or a clear refusal."""
 
 import collections
+import re
 import traceback
 import warnings
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
 
+import skts_impute as si
 from benchmarks.options import parse_options
 from benchmarks.tasks import make_estimator
 
 BRIEF = "max_epochs=1, steps_per_epoch=2, hidden_size=8"
-IMPUTERS = [
+ESTIMATORS = [
     *(
         f"InterpolationImputer(method={m!r})"
         for m in ("linear", "pchip", "previous", "seasonal", "mean", "median")
@@ -25,6 +28,12 @@ IMPUTERS = [
     *(f"AutoImputer({each})" for each in ("", "effort='fast'", "causal=True")),
     f"TCBRNNImputer(n_folds=2, {BRIEF})",
     *(f"{name}Imputer({BRIEF})" for name in ("BRITS", "DropoutMultiple", "GAN", "ResidualNet")),
+    *(f"{name}Imputer(form='published', {BRIEF})" for name in ("BRITS", "DropoutMultiple")),
+    f"TCBRNNImputer(form='published', n_folds=2, {BRIEF})",
+    *(f"GANImputer(method={m!r}, search_steps=1, {BRIEF})" for m in ("e2gan", "two_stage")),
+    *(f"SeriesFeatures({kind!r})" for kind in ("summary", "flatten")),
+    *(f"MultipleImputation{kind}(n_draws=2)" for kind in ("Classifier", "Regressor")),
+    *(f"{name}({BRIEF})" for name in ("CGANRegressor", "SASAClassifier", "SASARegressor")),
 ]
 REFUSALS = ("no reading at all", "repeat an earlier time")
 
@@ -77,52 +86,86 @@ def make_case(seed):
     return pd.DataFrame(values, index=awkward_index(rng, n_rows))
 
 
+def check_imputer(imputer, X, rng):
+    results = [imputer.fit_transform(X), imputer.transform(X[: len(X) // 2 + 1])]
+    if imputer.calibration_ is not None:
+        results += [*imputer.transform_interval(X), *imputer.sample(X, 1)]
+    assert np.isfinite(imputer.score(X))
+    for result in results:
+        given = X[: len(result)]
+        assert np.isfinite(result).all(axis=None)
+        assert (result.min() >= 0)[~(X < 0).any()].all()
+        kept = result.where(given.notna().to_numpy())
+        pd.testing.assert_frame_equal(kept, given, check_exact=True)
+
+
+def as_panel(X):
+    return si.split_series(X) if X.index.nlevels > 1 else [X, X[: len(X) // 2 + 1]]
+
+
+def check_features(features, X, rng):
+    parts = as_panel(X)
+    tables = features.fit_transform(parts).reshape(len(parts), X.shape[1], -1)
+    for table, part in zip(tables, parts, strict=True):
+        for found, (_, column) in zip(table, part.items(), strict=True):
+            assert np.isfinite(found).all() or features.kind == "flatten" or not column.count()
+            readings = found[2:4] if features.kind == "summary" else found
+            assert column.count() == 0 or column.min() <= np.nanmin(readings)
+            assert column.count() == 0 or np.nanmax(readings) <= column.max()
+
+
+def check_predictor(predictor, X, rng):
+    name, target = type(predictor).__name__, {}
+    if not name.startswith("MultipleImputation"):
+        X = si.InterpolationImputer().fit_transform(X)
+    if name.startswith("SASA"):
+        X = as_panel(X)
+        target = {"X_target": X}
+    y = awkward_column(rng, len(X), [])
+    y = y > np.median(y) if is_classifier(predictor) else y
+    predictions = predictor.fit(X, y, **target).predict(X)
+    assert predictions.shape == y.shape
+    assert np.isfinite(predictions).all()
+    if is_classifier(predictor):
+        np.testing.assert_allclose(predictor.predict_proba(X).sum(axis=1), 1)
+
+
 def check_case(seed):
-    """``"filled"`` or ``"refused"``; anything else raises."""
-    X, imputer = make_case(seed), make_estimator(IMPUTERS[seed % len(IMPUTERS)], seed)
+    """``"sound"`` or ``"refused"``; anything else raises."""
+    X, estimator = make_case(seed), make_estimator(ESTIMATORS[seed % len(ESTIMATORS)], seed)
+    check = check_imputer if hasattr(estimator, "transform_interval") else check_predictor
+    check = check_features if isinstance(estimator, si.SeriesFeatures) else check
     original = X.copy()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", RuntimeWarning)
             warnings.simplefilter("ignore", UserWarning)
-            results = [imputer.fit_transform(X), imputer.transform(X[: len(X) // 2 + 1])]
-            if imputer.calibration_ is not None:
-                results += [*imputer.transform_interval(X), *imputer.sample(X, 1)]
-            assert np.isfinite(imputer.score(X))
+            check(estimator, X, np.random.default_rng(seed))
     except ValueError as error:
         if not any(cause in str(error) for cause in REFUSALS):
             raise
         return "refused"
     pd.testing.assert_frame_equal(X, original)
-    for result in results:
-        given = X[: len(result)]
-        assert np.isfinite(result).all(axis=None)
-        assert (result.min() >= 0)[~(X < 0).any()].all()
-        pd.testing.assert_frame_equal(
-            result.where(given.notna().to_numpy()), given, check_exact=True
-        )
-    return "filled"
+    return "sound"
 
 
-if __name__ == "__main__":
-    options = parse_options(__doc__, cases=5000, first=0)
+def main():
+    options = parse_options(__doc__, cases=5000, first=0, only="")
     outcomes = collections.Counter()
     for seed in range(options.first, options.first + options.cases):
+        expression = ESTIMATORS[seed % len(ESTIMATORS)]
+        if not re.search(options.only, expression):
+            continue
         try:
             outcomes[check_case(seed)] += 1
         except Exception as error:
             outcomes["failed"] += 1
-            place = [
-                f
-                for f in traceback.extract_tb(error.__traceback__)
-                if "site-packages" not in f.filename
-            ][-1]
-            print(
-                seed,
-                IMPUTERS[seed % len(IMPUTERS)],
-                f"{place.name}:{place.lineno}",
-                repr(error)[:120],
-                flush=True,
-            )
+            frames = traceback.extract_tb(error.__traceback__)
+            place = [frame for frame in frames if "site-packages" not in frame.filename][-1]
+            print(seed, expression, f"{place.name}:{place.lineno}", repr(error)[:120], flush=True)
     print(dict(outcomes))
     raise SystemExit(bool(outcomes["failed"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -257,3 +257,8 @@ def test_published_files(run, shared_data, name, options, n_filled):
     ).err
     assert f"Filled {n_filled} cells" in summary
     assert "Time: none" not in summary
+
+
+def test_without_a_time_a_row_of_empty_fields_is_a_step(fill):
+    assert fill("a,b\n1,10\n,\n\n3,30\n,\n") == b"a,b\n1,10\n2,20\n\n3,30\n,\n"
+    assert fill(CLEAN.replace("z\n", "z\n,,,\n")) == FILLED.replace("z\n", "z\n,,,\n").encode()

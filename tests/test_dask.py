@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 from sklearn.model_selection import GridSearchCV
 
 from skts_impute.cli.main import main
+from skts_impute.panel.containers import Keys
+from skts_impute.partitions import sample
 
 distributed = pytest.importorskip("distributed", reason="needs the extra skts-impute[dask]")
 da, dd = (pytest.importorskip(f"dask.{name}") for name in ("array", "dataframe"))
@@ -121,3 +123,12 @@ def test_the_command_fills_a_folder(client, tmp_path, capsys):
     assert (result["note"] == "=kept").all()
     assert result["a_filled"].sum() == frame["a"].isna().sum()
     assert f"Filled {np.isnan(X).sum():,} cells" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("order", [["site", "time"], ["time", "site"]])
+def test_the_sample_for_fit_is_bounded_and_holds_every_series(order, monkeypatch):
+    monkeypatch.setattr(sample, "SAMPLE_CELLS", 2 * 5 * 800)
+    frame = long_frame(X.reshape(3, 1000, 3)).reset_index().sort_values(order, ignore_index=True)
+    taken = sample.take_sample(dd.from_pandas(frame, npartitions=2), Keys("time", "site"))
+    assert len(taken) <= 1600
+    assert taken["site"].value_counts().reindex(["s0", "s1", "s2"]).min() >= 256

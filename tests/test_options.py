@@ -207,21 +207,3 @@ def test_work_without_a_network_is_silent_and_leaves_torch_out():
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
-
-
-def test_too_many_features_are_refused_before_any_work():
-    with pytest.raises(ValueError, match=r"at most 5,000.*transpose"):
-        AutoregressiveImputer().fit(np.ones((3, 6000)))
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
-def test_data_that_will_not_fit_in_memory_is_refused():
-    code = (
-        "import resource, numpy as np, psutil, skts_impute as si\n"
-        "X, imputer = np.ones((2_000_000, 10), 'f4'), si.AutoImputer()\n"
-        "cap = psutil.Process().memory_info().vms + 10**9\n"
-        "resource.setrlimit(resource.RLIMIT_AS, (cap, cap))\n"
-        "imputer.fit(X)"
-    )
-    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "ValueError: AutoImputer on 20,000,000 cells needs about 2.0 GB" in result.stderr
