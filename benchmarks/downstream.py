@@ -39,9 +39,8 @@ def main():
         grid = {"seriesfeatures__kind": ["flatten", "summary"]}
         search = GridSearchCV(pipeline, grid, scoring="roc_auc", cv=2, n_jobs=2, refit=False)
         seconds = timed(search.fit, X, y)[1]
-        print(
-            f"GridSearchCV(n_jobs=2): {search.best_params_}, AUC {search.best_score_:.3f}, {seconds:.0f} s"
-        )
+        found = f"{search.best_params_}, AUC {search.best_score_:.3f}"
+        print(f"GridSearchCV(n_jobs=2): {found}, {seconds:.0f} s")
 
 
 if __name__ == "__main__":

@@ -54,6 +54,6 @@ def latc(tensor, spared):
 
 
 def smoothed(target, weights, rho):
-    """Solve (lambda P'P + rho I) z = target, with lambda the first rho and P'P as a Toeplitz band."""
+    """Solve (lambda P'P + rho I) z = target, with lambda the first rho and P'P a Toeplitz band."""
     band = RHO * np.correlate(weights, weights, "full")[LAGS:] + rho * np.eye(1, LAGS + 1)[0]
     return linalg.solveh_banded(np.tile(band[:, None], len(target)), target, lower=True)

@@ -88,7 +88,8 @@ def new_rows(options):
             make_estimator(options.imputer).fit(task.X[:split]).transform(task.X[split:])
         )
         print(
-            f"{task.name}, last fifth: {task.mae(apart):.4f} unseen, {task.mae(everything):.4f} seen",
+            f"{task.name}, last fifth: {task.mae(apart):.4f} unseen,",
+            f"{task.mae(everything):.4f} seen",
             flush=True,
         )
 

@@ -78,18 +78,11 @@ def main():
         table = pd.DataFrame([evaluate(expression, task, options) for task in tasks], options.tasks)
         total = table["seconds"].sum()
         print(f"\n{expression}\n{table.round(4).to_string()}")
-        print(
-            f"ratio {geometric_mean(table['ratio']):.3f}, worst {table['ratio'].max():.3f}, {total:.1f} s",
-            end="",
-        )
-        print(
-            f", 1/{sum(saits.values()) / total:.1f} of SAITS's time" if options.peers else "",
-            end="",
-        )
-        print(
-            f"; peak memory so far {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB",
-            flush=True,
-        )
+        ratios, peak = table["ratio"], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        summary = f"ratio {geometric_mean(ratios):.3f}, worst {ratios.max():.3f}, {total:.1f} s"
+        if options.peers:
+            summary += f", 1/{sum(saits.values()) / total:.1f} of SAITS's time"
+        print(f"{summary}; peak memory so far {peak:.2f} GB", flush=True)
 
 
 if __name__ == "__main__":

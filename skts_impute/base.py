@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
-from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from .bounds import Bounds
@@ -20,7 +19,7 @@ from .panel import SAMPLE_CELLS, Cells, Panel
 from .panel.blocks import Blocks
 from .panel.containers import Keys
 from .panel.grid import longest_jump, make_grid
-from .panel.names import has_text_columns, output_names, relabel
+from .panel.output import output_names, wrap_output
 from .panel.reading import Reading, read
 from .panel.scaling import Scaler
 from .parameters import check_choice, check_count, check_number, draw_seed
@@ -122,7 +121,7 @@ class BaseImputer(PanelTransformer):
         reading = self._read_for_uncertainty(X, 2)
         tail = (1 - coverage) / 2
         ends = self._quantiles(reading, lambda panel, cells: [tail, 1 - tail])
-        lower, upper = (self._wrap(reading.complete(end), reading) for end in ends)
+        lower, upper = (wrap_output(self, reading.complete(end), reading) for end in ends)
         return lower, upper
 
     def sample(self, X: Any, n_draws: int = 5, random_state: Any = None) -> list[Any]:
@@ -137,7 +136,7 @@ class BaseImputer(PanelTransformer):
         draws = self._quantiles(
             reading, lambda panel, cells: draw_levels(self._deviations(panel, rng), cells, n_draws)
         )
-        return [self._wrap(reading.complete(draw, self.add_indicator), reading) for draw in draws]
+        return [self._output(draw, reading) for draw in draws]
 
     def score(self, X: Any, y: Any = None) -> float:
         """The skill ``1 - MAE / MAE of linear interpolation`` on cells hidden from X.
@@ -163,7 +162,11 @@ class BaseImputer(PanelTransformer):
 
     @property
     def _margin(self) -> int:
-        return 200 if self._is_raw else 1500 + 22 * (getattr(self, "period_", None) or 0)
+        return 200 if self._is_raw else 1500 + 22 * self._cycle
+
+    @property
+    def _cycle(self) -> int:
+        return getattr(self, "period_", None) or 1
 
     @property
     def _keys(self) -> Keys:
@@ -184,9 +187,7 @@ class BaseImputer(PanelTransformer):
     def _read(self, X: Any, more_per_cell: int = 0) -> Reading:
         check_is_fitted(self)
         if is_dask(X):
-            raise ValueError(
-                "Draws and intervals need data in memory. Call compute() on a part of X."
-            )
+            raise ValueError("Draws and intervals need data in memory. Compute a part of X first.")
         reading = read(X, self._keys, estimator=self, schema=self.schema_)
         at_work = self._blocks(reading.panel).most_cells
         self._limits.check(reading.panel, type(self).__name__, at_work, more_per_cell)
@@ -241,7 +242,8 @@ class BaseImputer(PanelTransformer):
         return values
 
     def _blocks(self, panel: Panel) -> Blocks:
-        return Blocks.of(panel, self._margin, self._is_causal)
+        # However short, a series may take the room of a whole cycle.
+        return Blocks.of(panel, self._margin, self._is_causal, padding=self._cycle - 1)
 
     def _estimate(self, panel: Panel) -> np.ndarray:
         def estimate(block: Panel) -> list[np.ndarray]:
@@ -291,8 +293,10 @@ class BaseImputer(PanelTransformer):
         return fills
 
     def _transform(self, reading: Reading) -> Any:
-        completed = self._finish(self._estimate(reading.panel), reading)
-        return self._wrap(reading.complete(completed, self.add_indicator), reading)
+        return self._output(self._finish(self._estimate(reading.panel), reading), reading)
+
+    def _output(self, completed: np.ndarray, reading: Reading) -> Any:
+        return wrap_output(self, reading.complete(completed, self.add_indicator), reading)
 
     def _transform_lazily(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -311,14 +315,3 @@ class BaseImputer(PanelTransformer):
             seconds = reading.timeline.seconds
             completed[too_long(panel, self.max_gap, seconds, self._is_causal)] = np.nan
         return completed
-
-    def _wrap(self, rows: Any, reading: Reading) -> Any:
-        """Give rows the form of X, or the form that ``set_output`` asks for."""
-        chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
-        as_table = (chosen or get_config()["transform_output"]) != "default"
-        # Fitted without names, scikit-learn expects its own, and has warned of any others.
-        if not hasattr(self, "feature_names_in_") and (as_table or has_text_columns(rows)):
-            has_indicator = rows.shape[1] > self.n_features_in_
-            rows = relabel(rows, output_names(self, self.schema_, Keys(), None, has_indicator))
-        container = reading.container
-        return container.rebuild_as_table(rows) if as_table else container.rebuild(rows)

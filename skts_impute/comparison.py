@@ -11,7 +11,8 @@ from sklearn.base import clone
 from .base import BaseImputer
 from .classical.interpolation import InterpolationImputer
 from .experts import by_name
-from .panel.containers import Keys, open_container, open_mask
+from .panel.containers import Keys
+from .panel.forms import open_container, open_mask
 from .panel.reading import Reading, read
 from .parameters import draw_seed
 from .scoring import Trial

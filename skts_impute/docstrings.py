@@ -22,6 +22,10 @@ random_state : int, RandomState, Generator or None, default=None
 verbose : bool or "auto", default="auto"
     ``"auto"`` shows progress on a terminal or in a notebook once work passes two seconds."""
 
+_CLASSICAL_PARAMETERS = """\
+calibrate : bool, default=False
+    Also fit on data with readings hidden, which ``sample`` and ``transform_interval`` need.
+{shared parameters}"""
 
 _NETWORK_PARAMETERS = """\
 window : int or "auto", default="auto"
@@ -51,6 +55,7 @@ net_ : skorch.NeuralNet
 def expand(docstring: str) -> str:
     """Replace each placeholder with its text, indented as the placeholder was."""
     blocks = {
+        "{classical parameters}": _CLASSICAL_PARAMETERS,
         "{network parameters}": _NETWORK_PARAMETERS,
         "{shared parameters}": _SHARED_PARAMETERS,
     }

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp
 
-from .panel.containers import open_container
+from .panel.forms import open_container
 from .parameters import check_number
 
 

@@ -15,7 +15,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from .gaps import describe
 from .gaps.neighbours import find_runs
-from .panel.containers import Keys, open_container
+from .panel.containers import Keys
+from .panel.forms import open_container
 from .panel.reading import Reading, read_with
 
 _INK, _FILL, _TRUTH = "#30343b", "#d95f02", "#1b78b4"
@@ -100,7 +101,7 @@ def fills(
     names, completed = list(reading.columns.names), _aligned(filled, reading, options)
     if feature is not None and feature not in names and feature not in range(len(names)):
         raise ValueError(f"feature={feature!r} is not among the columns {names[:20]}.")
-    column = None if feature is None else names.index(feature) if feature in names else int(feature)  # type: ignore[call-overload]
+    column: Any = names.index(feature) if feature in names else feature
     column, around = _longest_fill(reading, completed, column)
     rows, place = rows or around, reading.columns.firsts[column]
     stamps = reading.timeline.stamps
@@ -124,27 +125,14 @@ def fills(
         _line(ax, x, in_gaps(_aligned(truth, reading, options)), color=_TRUTH, label="truth")
     _line(ax, x, in_gaps(completed), color=_FILL, label="fill")
     dots = "." if len(x) <= 300 else ""
-    _line(
-        ax,
-        x,
-        reading.panel.values[rows, place],
-        color=_INK,
-        label="reading",
-        marker=dots,
-        markersize=3,
-    )
+    readings = reading.panel.values[rows, place]
+    _line(ax, x, readings, color=_INK, label="reading", marker=dots, markersize=3)
     if not label:
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
     ax.set_xlabel(label)
     ax.set_title(_text(names[column]), loc="left")
-    ax.legend(
-        loc="lower right",
-        bbox_to_anchor=(1, 1),
-        ncols=4,
-        frameon=False,
-        borderaxespad=0,
-        reverse=True,
-    )
+    above: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
+    ax.legend(ncols=4, frameon=False, reverse=True, **above)
     return ax
 
 
@@ -238,9 +226,8 @@ def _longest_fill(reading: Reading, completed: np.ndarray, column: int | None) -
     best = np.argmax(lengths * is_filled * (lengths < panel.lengths[panel.series[firsts.rows]]))
     start, margin = firsts.rows[best], max(lengths[best], 60)
     stop = start + min(lengths[best] + margin, panel.remaining[start] + 1)
-    return int(columns[firsts.features[best]]), slice(
-        start - min(margin, panel.position[start]), stop
-    )
+    start -= min(margin, panel.position[start])
+    return int(columns[firsts.features[best]]), slice(start, stop)
 
 
 def _thin(x: np.ndarray, y: np.ndarray, extreme: np.ufunc) -> tuple[np.ndarray, np.ndarray]:

@@ -84,7 +84,8 @@ def test_markers_precision_and_empty_columns(fill):
 
 
 def test_absent_steps_flags_and_max_gap(fill):
-    text = "Date;Time;id;v\n13/01/2024;22.00.00;p;1\n14/01/2024;00.00.00;p;3\n14/01/2024;04.00.00;p;7\n"
+    text = "Date;Time;id;v\n13/01/2024;22.00.00;p;1\n"
+    text += "14/01/2024;00.00.00;p;3\n14/01/2024;04.00.00;p;7\n"
     result = (
         fill(text, "--every", "1h", "--series", "id", "--max-gap", "2h", "--flag")
         .decode()

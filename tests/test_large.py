@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -152,3 +153,14 @@ def test_results_that_exceed_a_containers_quota_are_refused(tmp_path, monkeypatc
         make("linear", calibrate=True).fit(X[:300]).sample(X, n_draws=2000)
     with pytest.raises(ValueError, match="kind='summary'"):
         si.SeriesFeatures("flatten").fit_transform([X, *X.reshape(-1, 10, 2)])
+
+
+@each(["latc", "auto"])
+def test_short_series_beside_a_long_cycle_are_not_all_padded_at_once(name):
+    parts = [X[:5000], *X[5000:17_000].reshape(-1, 2, 2)]
+    tracemalloc.start()
+    imputer = make(name, period=1200).fit(parts)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5e7  # the padded tensor alone would have 14 million cells
+    assert imputer._blocks(imputer._read(parts).panel).edges[-2] > 16_000

@@ -32,7 +32,7 @@ def standardize(X):
 
 
 def run_all(jobs, options):
-    """A table with a row for each ``key: (function, *arguments)``, whose function returns a dict."""
+    """A row for each ``key: (function, *arguments)``, whose function returns a dict."""
     rows = Parallel(options.jobs, batch_size=1)(delayed(job[0])(*job[1:]) for job in jobs.values())
     return pd.DataFrame(rows, index=pd.MultiIndex.from_tuples(jobs)).sort_index(
         level=0, sort_remaining=False

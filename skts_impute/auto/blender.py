@@ -62,9 +62,7 @@ class Blender:
         advisers = {name: team.experts[name] for name in self.advisers}
         rounds = track(range(effort.n_rounds(panel, has_experts=len(team.experts) > 1)))
         masks = _fresh_masks(panel, shapes, effort.hidden_share, rng)
-        examples = Examples.drain(
-            [self._examples(panel, next(masks), advisers, rng) for _ in rounds]
-        )
+        examples = Examples.join(self._examples(panel, next(masks), advisers, rng) for _ in rounds)
         n_steps = effort.gate_steps(len(examples.target))
         self.gates = [
             Gate(effort.gate_width, panel.n_features).fit(examples, n_steps, rng)

@@ -15,7 +15,7 @@ _DOUBT_WEIGHT = 0.5
 
 
 class Examples(NamedTuple):
-    """Hidden cells to learn from; ``target`` is the truth less the anchor, in units of ``scale``."""
+    """Hidden cells; ``target`` is the truth less the anchor, in units of ``scale``."""
 
     inputs: np.ndarray
     features: np.ndarray
@@ -31,18 +31,16 @@ class Examples(NamedTuple):
         )
 
     @classmethod
-    def drain(cls, parts: list[Self]) -> Self:
-        """Join the parts and empty their list as it goes, so that they are never held twice."""
-        features, target, scale = (np.concatenate([part[n] for part in parts]) for n in (1, 2, 3))
-        inputs, n_candidates = (
-            np.empty((len(scale), parts[0].inputs.shape[1]), "f4"),
-            parts[0].n_candidates,
-        )
-        stop = len(inputs)
-        while parts:
-            rows = parts.pop().inputs
-            inputs[stop - len(rows) : stop], stop = rows, stop - len(rows)
-        return cls(inputs, features, target, scale, n_candidates)
+    def join(cls, parts: Iterable[Self]) -> Self:
+        """The inputs are the largest thing in a fit, so they grow in place and are held once."""
+        inputs, others = np.empty((0, 0), dtype=np.float32), []
+        for part in parts:
+            start = len(inputs)
+            inputs.resize((start + len(part.inputs), part.inputs.shape[1]), refcheck=False)
+            inputs[start:] = part.inputs
+            others.append((part.features, part.target, part.scale))
+        features, target, scale = map(np.concatenate, zip(*others, strict=True))
+        return cls(inputs, features, target, scale, part.n_candidates)
 
 
 class Gate:

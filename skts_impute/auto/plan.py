@@ -73,7 +73,8 @@ def choose_experts(effort: str, panel: Panel, period: int | None, causal: bool) 
     rounds = (3 if is_fast else 4) if is_large and panel.missing.mean() < 0.5 else "auto"
     shared: dict[str, Any] = {"period": period, "max_iter": rounds, "causal": causal}
     experts: dict[str, Any] = {"autoregression": AutoregressiveImputer(**shared)}
-    if causal or panel.n_rows < _FEWEST_ROWS_FOR_TENSOR:
+    is_mostly_padding = panel.n_series * (period or 1) > 3 * panel.n_rows
+    if causal or panel.n_rows < _FEWEST_ROWS_FOR_TENSOR or is_mostly_padding:
         return experts
     folding = {"period": period or "auto", "max_iter": 16 if is_fast else 25}
     experts["low rank"] = TensorCompletionImputer(method="tnn", **folding)  # type: ignore[arg-type]

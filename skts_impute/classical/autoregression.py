@@ -34,9 +34,7 @@ class AutoregressiveImputer(ClassicalImputer):
         Rounds of drawing the gaps and refitting.
     causal : bool, default=False
         Read no row later than the one being filled: a filter instead of a smoother.
-    calibrate : bool, default=False
-        Also fit on data with readings hidden, which ``sample`` and ``transform_interval`` need.
-    {shared parameters}
+    {classical parameters}
 
     Attributes
     ----------

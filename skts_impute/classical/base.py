@@ -22,9 +22,8 @@ class ClassicalImputer(BaseImputer):
     def _hold_out(self, panel: Panel, rng: np.random.Generator) -> list[HeldOut] | None:
         if not self.calibrate:
             return None
-        period = getattr(self, "period_", None)
-        panel = self._prepare(panel)[0].subsample(_CALIBRATION_CELLS, rng, period or 1)
-        shapes = GapShapes(panel, period)
+        panel = self._prepare(panel)[0].subsample(_CALIBRATION_CELLS, rng, self._cycle)
+        shapes = GapShapes(panel, self._cycle)
         rounds: list[HeldOut] = []
         while len(rounds) < _MAX_ROUNDS and sum(len(r.truth) for r in rounds) < _ENOUGH_HIDDEN:
             mask = shapes.hide(0.08, rng, variety=0.1)

@@ -32,9 +32,7 @@ class InterpolationImputer(ClassicalImputer):
         Steps in a cycle, for ``"seasonal"``.
     causal : bool, default=False
         Read no row later than the one being filled. ``"linear"`` and ``"pchip"`` cannot.
-    calibrate : bool, default=False
-        Also fit on data with readings hidden, which ``sample`` and ``transform_interval`` need.
-    {shared parameters}
+    {classical parameters}
 
     Examples
     --------

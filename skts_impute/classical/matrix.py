@@ -37,9 +37,7 @@ class MatrixFactorizationImputer(LowRankImputer):
         The most sweeps.
     tol : float, default=1e-4
         Stop once a sweep lowers the objective by less than this share.
-    calibrate : bool, default=False
-        Also fit on data with readings hidden, which ``sample`` and ``transform_interval`` need.
-    {shared parameters}
+    {classical parameters}
 
     Attributes
     ----------
@@ -56,8 +54,8 @@ class MatrixFactorizationImputer(LowRankImputer):
 
     def _fit(self, panel: Panel, rng: np.random.Generator) -> None:
         self.period_ = resolve_period(self.period, panel) if self.method == "trmf" else None
-        panel = panel.subsample(_TRAINING_CELLS, rng, self.period_ or 1)
-        lags = sorted({1, 2, self.period_ or 1}) if self.method == "trmf" else []
+        panel = panel.subsample(_TRAINING_CELLS, rng, self._cycle)
+        lags = sorted({1, 2, self._cycle}) if self.method == "trmf" else []
         lags = [lag for lag in lags if lag < panel.lengths.max()]
         rank = min(30 if isinstance(self.rank, str) else self.rank, panel.n_features)
         alpha = _noise_threshold(panel) if isinstance(self.alpha, str) else self.alpha

@@ -49,9 +49,7 @@ class TensorCompletionImputer(LowRankImputer):
         The threshold falls over this many iterations; for ``"cp"``, the most sweeps.
     tol : float, default=1e-4
         Stop earlier once the relative change is below this.
-    calibrate : bool, default=False
-        Also fit on data with readings hidden, which ``sample`` and ``transform_interval`` need.
-    {shared parameters}
+    {classical parameters}
 
     Attributes
     ----------
@@ -77,6 +75,10 @@ class TensorCompletionImputer(LowRankImputer):
     def _fit(self, panel: Panel, rng: np.random.Generator) -> None:
         self.folding_ = Folding.fit(panel, self.period)
         self.period_ = self.folding_.length
+        # A series far shorter than a slice would add little but padding.
+        is_long = 4 * panel.lengths >= self.period_
+        if not is_long.all():
+            panel = panel.stretches(panel.offsets[:-1][is_long], panel.offsets[1:][is_long])
         folded = self.folding_.fold(panel, self._is_centred)
         padded = folded.panel.subsample(_TRAINING_CELLS, rng, cycle=self.period_)
         iterations = self._track(range(self.max_iter))

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..gaps.bridging import carry_forward, interpolate
 from ..gaps.neighbours import Readings, running_sums
 from ..panel import Cells, Panel
 from .relations import Relations
@@ -39,17 +38,13 @@ class Context:
         self,
         relations: Relations,
         panel: Panel,
-        fills: Sequence[np.ndarray] = (),
-        echoes: Sequence[np.ndarray] = (),
+        fills: Sequence[np.ndarray],
+        echoes: Sequence[np.ndarray],
     ) -> None:
         self.relations, self.panel = relations, panel
         self.sides = (-1,) if relations.causal else (-1, 1)
         self.readings = Readings(panel)
         self.phases = relations.season.phases(panel, relations.causal)
-        if not fills:
-            course = relations.season.profile[self.phases]
-            bridge = carry_forward if relations.causal else interpolate
-            fills = [course + bridge(panel.with_values(panel.values - course))]
         # Flat and feature by feature, so that any cell near another is a fixed offset away.
         self.completed, *self.rivals = (each.T.ravel() for each in fills)
         self.echoes = [each.T.ravel() for each in echoes]

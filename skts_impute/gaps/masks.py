@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..panel import Panel
-from ..panel.containers import Keys, blank, open_container, open_mask
+from ..panel.containers import Keys
+from ..panel.forms import blank, open_container, open_mask
 from ..panel.reading import read_with
 from ..parameters import check_count, check_number, draw_seed
 from .hiding import GapShapes, hide_blocks, hide_points

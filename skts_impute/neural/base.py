@@ -68,14 +68,14 @@ class NetworkImputer(Trained, BaseImputer):
 
     def _fit(self, panel: Panel, rng: np.random.Generator) -> Sequence[HeldOut]:
         self.period_ = resolve_period(self.period, panel)
-        panel = panel.subsample(SAMPLE_CELLS, rng, self.period_ or 1)
+        panel = panel.subsample(SAMPLE_CELLS, rng, self._cycle)
         shapes = GapShapes(panel, self.period_)
         mask = shapes.hide(validation_rate(panel), rng, variety=0.1)
         visible = panel.hide(mask)
         self._set_up(visible, shapes, rng)
         # The same stretches of both, since the generator is in the same state.
-        known = panel.subsample(_HELD_OUT_CELLS, copy.deepcopy(rng), self.period_ or 1)
-        shown = visible.subsample(_HELD_OUT_CELLS, rng, self.period_ or 1)
+        known = panel.subsample(_HELD_OUT_CELLS, copy.deepcopy(rng), self._cycle)
+        shown = visible.subsample(_HELD_OUT_CELLS, rng, self._cycle)
         validation = self._round(shown, shown.missing & ~known.missing)
         self._learn_from(self._rounds(visible, rng), visible, validation, known.values, rng)
         return [HeldOut.of(known, validation.wanted, self._run(validation))]
@@ -98,7 +98,7 @@ class NetworkImputer(Trained, BaseImputer):
     ) -> Iterator[tuple[Round, np.ndarray]]:
         """Endless fresh hidings of parts of the panel, each with its truth."""
         while True:
-            part = visible.subsample(_ROUND_CELLS, rng, self.period_ or 1)
+            part = visible.subsample(_ROUND_CELLS, rng, self._cycle)
             shapes = GapShapes(part, self.period_)
             for _ in range(1 if part is not visible else 10**9):
                 mask = np.zeros_like(part.missing)

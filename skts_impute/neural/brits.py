@@ -43,7 +43,7 @@ class RITS(nn.Module):
         balance = torch.sigmoid(self.balance(torch.cat([staleness, observed], dim=-1)))
         from_history = Stepwise(self.history.weight, self.history.bias[:, None].expand_as(values))
         from_features = Stepwise(self.regression.matrix, self.offset.expand_as(values))
-        # The mask is narrow, so it is cheaper read at each step than spread over all gates beforehand.
+        # The mask is narrow: cheaper read at each step than spread over all gates beforehand.
         weight = torch.cat([self.gates, self.mask_gates.weight, self.mask_gates.bias], dim=1)
         gates = Stepwise(weight, weight.new_zeros(weight.shape[2]).expand(*values.shape[:3], -1))
         masks = nn.functional.pad(observed, (0, 1), value=1.0)

@@ -99,13 +99,16 @@ class ResidualNetImputer(NetworkImputer):
     def _set_up(self, visible: Panel, shapes: GapShapes, rng: np.random.Generator) -> None:
         super()._set_up(visible, shapes, rng)
         self.relations_ = Relations.fit(visible, self.season_)
-        self.echoes_ = Echoes.fit(visible, interpolate(visible), self.relations_.partners)
+        self.echoes_ = Echoes.fit(visible, self._anchor(visible), self.relations_.partners)
 
     def _round(self, panel: Panel, wanted: np.ndarray) -> Round:
-        context = Context(
-            self.relations_, panel, echoes=self.echoes_.apply(panel, interpolate(panel))
-        )
+        anchor = self._anchor(panel)
+        context = Context(self.relations_, panel, [anchor], self.echoes_.apply(panel, anchor))
         return replace(super()._round(panel, wanted), context=context)
+
+    def _anchor(self, panel: Panel) -> np.ndarray:
+        course = self.season_.course(panel)
+        return course + interpolate(panel.with_values(panel.values - course))
 
     def _build(self, first: Round, rng: np.random.Generator) -> ImputingNetwork:
         return ResidualNet(first, self.hidden_size, self.dropout, rng)

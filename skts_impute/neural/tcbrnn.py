@@ -210,7 +210,7 @@ class TCBRNNImputer(CorrectedImputer):
         automatic = automatic if visible.values.size > 2000 else 4
         n_folds = automatic if isinstance(self.n_folds, str) else self.n_folds
         for _ in range(n_folds if rate else 1):
-            part = visible.subsample(_FOLD_CELLS, rng, self.period_ or 1)
+            part = visible.subsample(_FOLD_CELLS, rng, self._cycle)
             mask = GapShapes(part, self.period_).hide(rate, rng, variety=0.15) & bool(rate)
             rest = part.hide(mask)
             folds.append((self._round(rest, mask, self._new_completer(rest, rng)), part.values))

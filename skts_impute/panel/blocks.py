@@ -35,18 +35,17 @@ class Blocks:
         return cls(panel, [0, panel.n_rows])
 
     @classmethod
-    def of_series(cls, panel: Panel) -> Self:
-        """Groups of whole series."""
+    def of_series(cls, panel: Panel, padding: int = 0) -> Self:
+        """Groups of whole series, each of which counts ``padding`` rows more than it has."""
         starts = panel.offsets[:-1]
-        opens = np.diff(starts * panel.n_features // BLOCK_CELLS, prepend=-1) > 0
+        cells = (starts + padding * np.arange(panel.n_series)) * panel.n_features
+        opens = np.diff(cells // BLOCK_CELLS, prepend=-1) > 0
         return cls(panel, [*starts[opens].tolist(), panel.n_rows])
 
     @classmethod
-    def of(cls, panel: Panel, margin: int, causal: bool) -> Self:
+    def of(cls, panel: Panel, margin: int, causal: bool, padding: int = 0) -> Self:
         """Groups of short series, and stretches of long ones."""
-        if panel.values.size <= BLOCK_CELLS:
-            return cls.whole(panel)
-        edges = set(cls.of_series(panel).edges)
+        edges = set(cls.of_series(panel, padding).edges)
         length = max(BLOCK_CELLS // panel.n_features, _MARGINS_IN_A_BLOCK * margin)
         for series in np.flatnonzero(panel.lengths > length):
             start, stop = panel.offsets[series : series + 2].tolist()

@@ -12,8 +12,9 @@ from sklearn.utils.validation import validate_data
 
 from .clock import Clock
 from .columns import Columns
-from .containers import Container, Keys, Rows, Stack, blank, open_container
+from .containers import Container, Keys, Rows, Stack
 from .core import Panel
+from .forms import blank, open_container
 from .timeline import Timeline, find_timeline
 
 INDICATOR_PREFIX = "missingindicator_"
@@ -95,7 +96,7 @@ def read_with(
 
 def read(
     X: Any,
-    keys: Keys = Keys(),  # noqa: B008 (Keys is frozen)
+    keys: Keys = Keys(),
     missing_values: Any = np.nan,
     *,
     estimator: BaseEstimator | None = None,

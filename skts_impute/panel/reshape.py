@@ -8,7 +8,9 @@ import pandas as pd
 
 from ..parameters import check_count
 from .clock import Clock, is_numeric, parse_stamps
-from .containers import Frame, Keys, is_frame, open_container, to_foreign
+from .containers import Keys
+from .forms import open_container
+from .frames import Frame, is_frame, to_foreign
 from .grid import MAX_GRID_CELLS
 from .reading import read_with
 from .windows import Windows
@@ -83,11 +85,8 @@ def regularize(
     container = _open_frame(frame, Keys(time_column, series_column, keep=True))
     given = container.stamps
     stamps = parse_stamps(given, declared=True)
-    if (
-        stamps is None
-        or given is None
-        or (isinstance(given, pd.RangeIndex) and time_column is None)
-    ):
+    is_numbering = isinstance(given, pd.RangeIndex) and time_column is None
+    if stamps is None or given is None or is_numbering:
         raise ValueError("The frame has no time. Give it a datetime index, or name a time_column.")
     series = np.zeros(len(stamps), dtype=int) if container.series is None else container.series
     known = pd.DataFrame({"series": series, "time": stamps, "row": np.arange(len(stamps))})

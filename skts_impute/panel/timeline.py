@@ -102,7 +102,7 @@ def _can_read(clock: Clock | None, stamps: pd.Index | None) -> bool:
 
 
 def _by_feature(values: np.ndarray) -> np.ndarray:
-    """Each feature's rows together in memory, as most work wants; copied in blocks that fit the cache."""
+    """Each feature's rows together in memory, as most work wants; copied in cache-sized parts."""
     if values.flags.f_contiguous:
         return values
     copy, size = np.empty_like(values, order="F"), max(50_000 // values.shape[1], 64)

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..panel.containers import Frame, Keys
+from ..panel.containers import Keys
+from ..panel.frames import Frame
 from ..panel.reading import Schema
 from .layout import by_rows, is_array, needs_steps
 from .margins import Margins, follow_series

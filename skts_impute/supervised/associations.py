@@ -50,7 +50,7 @@ class SegmentLSTMs(nn.Module):
         self.of_state = Dense(size, 4 * size, rng, copies=n_variables)
         self.of_age = None
         if max(lengths) > _SHORT:
-            # Beyond the paper's few steps, a state needs an open gate to remember, and a cue to count.
+            # Past the paper's few steps, a state needs an open gate to remember and a cue to count.
             self.of_state.bias.data[..., size : 2 * size] = np.log(max(lengths) - _SHORT + 1)
             self.of_age = uniform(rng, 1.0, max(lengths), 1, 1, 4 * size)
 

@@ -20,7 +20,8 @@ from ..parameters import check_count, check_number, draw_seed
 
 _N_QUADRATURE = 256
 _N_ENERGY = 6
-_CHUNK = 100_000
+_N_MIDPOINTS = 32
+_CHUNK = 16_000
 
 
 class _Tower(nn.Module):
@@ -65,6 +66,14 @@ class CGAN(Network):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.generator(x, self.grid[:, None])
+
+    def mean(self, x: Tensor) -> Tensor:
+        """As one draw. Along a single axis of noise, a few midpoints are as good as the grid."""
+        noise = self.grid
+        if noise.shape[1] == 1:
+            levels = (torch.arange(_N_MIDPOINTS).to(x) + 0.5) / _N_MIDPOINTS
+            noise = torch.special.ndtri(levels)[:, None]
+        return self.generator(x, noise[:, None]).mean(dim=0, keepdim=True)
 
     def draw(self, x_and_noise: Tensor) -> Tensor:
         n_noise = self.grid.shape[1]
@@ -156,11 +165,11 @@ class CGANRegressor(Trained, MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The mean of y given X."""
-        return np.concatenate([draws.mean(axis=-1) for draws in self._spread(X)])
+        return np.concatenate([means[..., 0] for means in self._run(X, "mean")])
 
     def predict_quantiles(self, X: Any, quantiles: Any = (0.05, 0.5, 0.95)) -> np.ndarray:
         """Quantiles of y given X, along a last axis if several are asked for."""
-        found = [np.quantile(draws, quantiles, axis=-1) for draws in self._spread(X)]
+        found = [np.quantile(draws, quantiles, axis=-1) for draws in self._run(X, "forward")]
         return np.concatenate([np.moveaxis(q, 0, -1) if np.ndim(quantiles) else q for q in found])
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = None) -> np.ndarray:
@@ -183,9 +192,10 @@ class CGANRegressor(Trained, MultiOutputMixin, RegressorMixin, BaseEstimator):
         X = self.x_scaler_.transform(validate_data(self, X, dtype=float, reset=False))
         return np.array_split(X, min(len(X) * n_draws // _CHUNK + 1, len(X)))
 
-    def _spread(self, X: Any) -> Iterator[np.ndarray]:
-        parts, run = self._parts(X, _N_QUADRATURE), self._runner()
-        return (self._restore(run(torch.from_numpy(x))) for x in parts)
+    def _run(self, X: Any, method: str) -> Iterator[np.ndarray]:
+        n_draws = _N_MIDPOINTS if method == "mean" else _N_QUADRATURE
+        parts, run = self._parts(X, n_draws), self._runner()
+        return (self._restore(run(torch.from_numpy(x), method)) for x in parts)
 
     def _restore(self, draws: Tensor) -> np.ndarray:
         """From (draw, row, output) in inner units to (row, output, draw) in the user's."""

@@ -12,7 +12,7 @@ from ..limits import check_memory
 from ..panel import Panel
 from ..panel.blocks import Blocks
 from ..panel.containers import Keys
-from ..panel.names import input_names
+from ..panel.output import input_names
 from ..panel.reading import Reading, read
 from ..panel.windows import Windows
 from ..parameters import check_choice

@@ -1,0 +1,47 @@
+"""Recognise the form of X, or of a mask."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .containers import ArrayList, Container, Cube, Keys, Record, Rows, unmasked
+from .frames import Frame, FrameList, is_frame
+
+
+def open_container(X: Any, keys: Keys = Keys()) -> Container:
+    """Recognise the form of X."""
+    if is_frame(X):
+        return Frame(X, keys)
+    is_sequence = isinstance(X, list | tuple) or (
+        isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype == object
+    )
+    if is_sequence and len(X) and all(is_frame(item) for item in X):
+        return FrameList(X, keys)
+    if keys.columns:
+        raise ValueError(
+            f"X is a {type(X).__name__}, so it has no column named {keys.columns[0]!r}. "
+            "Pass a data frame, or leave time_column and series_column out."
+        )
+    if is_sequence and len(X) and np.ndim(X[0]) == 2:
+        return ArrayList(X)
+    if isinstance(X, np.ma.MaskedArray) or getattr(X, "ndim", None) == 3:
+        X = unmasked(X)
+        return Cube(X) if X.ndim == 3 else Record(X)
+    return Record(X)
+
+
+def open_mask(mask: Any, rows: Any) -> np.ndarray:
+    """A mask in any form of X, as booleans for the given rows."""
+    flags = np.asarray(open_container(mask).rows, dtype=bool)
+    if flags.shape != np.shape(rows):
+        raise ValueError(
+            f"The mask has shape {flags.shape}, but the features of X have {np.shape(rows)}. Make "
+            "it from X with skts_impute.gaps, and name the same time_column and series_column."
+        )
+    return flags
+
+
+def blank(rows: Any, mask: np.ndarray) -> Rows:
+    """A copy of the rows with NaN where the mask is true."""
+    return rows.mask(mask) if isinstance(rows, pd.DataFrame) else np.where(mask, np.nan, rows)
