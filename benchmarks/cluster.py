@@ -55,7 +55,7 @@ def kill_halfway(pid, folder, n_partitions):
 
 
 def main():
-    options = parse_options(__doc__, imputer="InterpolationImputer()", cells=200_000_000)
+    options = parse_options(__doc__, imputer="AutoImputer(effort='fast')", cells=200_000_000)
     n_partitions = options.cells // (PARTITION_ROWS * N_FEATURES)
     workers = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": "1GB", "host": "127.0.0.1"}
     with (

@@ -11,6 +11,7 @@ from benchmarks.options import parse_options
 from benchmarks.shapes import SHAPES
 from benchmarks.tasks import make_estimator, timed
 
+NETWORKS = ["ResidualNet", "TCBRNN", "BRITS", "DropoutMultiple", "GAN"]
 ESTIMATORS = [
     "InterpolationImputer(calibrate=True)",
     "AutoregressiveImputer(calibrate=True)",
@@ -18,11 +19,8 @@ ESTIMATORS = [
     "MatrixFactorizationImputer(calibrate=True)",
     "AutoImputer(effort='fast')",
     "AutoImputer()",
-    "ResidualNetImputer()",
-    "TCBRNNImputer()",
-    "BRITSImputer()",
-    "DropoutMultipleImputer()",
-    "GANImputer()",
+    # An epoch is a number of steps, so more epochs would add the same time to any number of rows.
+    *(f"{name}Imputer(max_epochs=2)" for name in NETWORKS),
     "SeriesFeatures()",
     "MultipleImputationRegressor(estimator=Ridge())",
     "MultipleImputationClassifier(estimator=RidgeClassifier())",

@@ -1,6 +1,7 @@
 """The contract that every imputer keeps, so that a method holds only its mathematics."""
 
 import copy
+import numbers
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar
@@ -18,17 +19,20 @@ from .limits import Limits
 from .panel import SAMPLE_CELLS, Cells, Panel
 from .panel.blocks import Blocks
 from .panel.containers import Keys
+from .panel.forms import is_dask
 from .panel.grid import longest_jump, make_grid
 from .panel.output import output_names, wrap_output
 from .panel.reading import Reading, read
 from .panel.scaling import Scaler
 from .parameters import check_choice, check_count, check_number, draw_seed
-from .partitions import empty_output, is_dask, map_with_margins, take_sample
+from .partitions import empty_output, map_with_margins, take_sample
 from .progress import track
 from .scoring import Trial
 from .transformer import PanelTransformer
 from .uncertainty.calibration import Calibration, HeldOut, error_table
 from .uncertainty.draws import draw_levels, fit_noise
+
+_MOST_CONTEXT = 100_000
 
 T = TypeVar("T")
 Levels = Callable[[Panel, Cells], Iterable[Any]]
@@ -158,7 +162,9 @@ class BaseImputer(PanelTransformer):
     def context_rows_(self) -> int:
         """How many rows either side of a gap can bear on its fill, beyond the nearest readings."""
         check_is_fitted(self)
-        return self._margin
+        # Rows closer than a step apart each count toward max_gap.
+        counted = int(self.max_gap) + 1 if isinstance(self.max_gap, numbers.Integral) else 0
+        return max(self._margin, min(counted, _MOST_CONTEXT))
 
     @property
     def _margin(self) -> int:

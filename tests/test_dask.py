@@ -7,7 +7,9 @@ import pytest
 from helpers import _, dated, each, gap_error, long_frame, make, punch, record
 from numpy.testing import assert_allclose
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
+from skts_impute import SeriesFeatures
 from skts_impute.cli.main import main
 from skts_impute.panel.containers import Keys
 from skts_impute.partitions import sample
@@ -132,3 +134,23 @@ def test_the_sample_for_fit_is_bounded_and_holds_every_series(order, monkeypatch
     taken = sample.take_sample(dd.from_pandas(frame, npartitions=2), Keys("time", "site"))
     assert len(taken) <= 1600
     assert taken["site"].value_counts().reindex(["s0", "s1", "s2"]).min() >= 256
+
+
+def test_a_pipeline_takes_a_lazy_long_frame():
+    frame, keys = long_frame(X.reshape(30, 100, 3)).reset_index(), ("time", "site")
+    pipeline = make_pipeline(
+        make("linear", time_column="time", series_column="site", keep_keys=True),
+        SeriesFeatures("summary", *keys),
+    )
+    lazy = pipeline.fit_transform(dd.from_pandas(frame, npartitions=4))
+    assert_allclose(lazy, pipeline.fit_transform(frame))
+
+
+def test_max_gap_judges_whole_gaps_at_the_edges_and_between_close_rows():
+    frame = dated(X)
+    frame.iloc[2200:, 1] = _
+    hours = np.cumsum(np.where(frame["a"].isna(), 0.01, 1))
+    for given, max_gap in ((frame, "500h"), (frame.set_axis(hours), 1000)):
+        imputer = make("linear", max_gap=max_gap).fit(given)
+        result = imputer.transform(dd.from_pandas(given, npartitions=30)).compute()
+        assert_allclose(result, imputer.transform(given))

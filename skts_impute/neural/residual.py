@@ -99,16 +99,15 @@ class ResidualNetImputer(NetworkImputer):
     def _set_up(self, visible: Panel, shapes: GapShapes, rng: np.random.Generator) -> None:
         super()._set_up(visible, shapes, rng)
         self.relations_ = Relations.fit(visible, self.season_)
-        self.echoes_ = Echoes.fit(visible, self._anchor(visible), self.relations_.partners)
+        self.echoes_ = Echoes.fit(visible, interpolate(visible), self.relations_.partners)
 
     def _round(self, panel: Panel, wanted: np.ndarray) -> Round:
-        anchor = self._anchor(panel)
-        context = Context(self.relations_, panel, [anchor], self.echoes_.apply(panel, anchor))
-        return replace(super()._round(panel, wanted), context=context)
-
-    def _anchor(self, panel: Panel) -> np.ndarray:
+        """The anchor follows the season, and the echoes do not, so that their errors differ."""
         course = self.season_.course(panel)
-        return course + interpolate(panel.with_values(panel.values - course))
+        anchor = course + interpolate(panel.with_values(panel.values - course))
+        echoes = self.echoes_.apply(panel, interpolate(panel))
+        context = Context(self.relations_, panel, [anchor], echoes)
+        return replace(super()._round(panel, wanted), context=context)
 
     def _build(self, first: Round, rng: np.random.Generator) -> ImputingNetwork:
         return ResidualNet(first, self.hidden_size, self.dropout, rng)

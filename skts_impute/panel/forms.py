@@ -9,8 +9,13 @@ from .containers import ArrayList, Container, Cube, Keys, Record, Rows, unmasked
 from .frames import Frame, FrameList, is_frame
 
 
+def is_dask(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__") and hasattr(X, "npartitions")
+
+
 def open_container(X: Any, keys: Keys = Keys()) -> Container:
-    """Recognise the form of X."""
+    """A Dask collection that gets this far is computed, as scikit-learn would."""
+    X = X.compute() if is_dask(X) else X
     if is_frame(X):
         return Frame(X, keys)
     is_sequence = isinstance(X, list | tuple) or (

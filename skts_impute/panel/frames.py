@@ -97,10 +97,13 @@ class FrameList(Stack):
         joined = self.whole.rebuild(rows)
         if self.whole.foreign is not None:
             return [joined[start:stop] for start, stop in self._spans()]
+        if self.whole.key_columns and not self.whole.keys.keep:
+            return [joined.iloc[start:stop] for start, stop in self._spans()]
+        # Each part gets its own index back, and row numbers are the quickest to cut.
+        joined.index = pd.RangeIndex(len(joined))
         parts = [joined.iloc[start:stop] for start, stop in self._spans()]
-        if self.whole.keys.keep or not self.whole.key_columns:
-            for part, original in zip(parts, self.parts, strict=True):
-                part.index = original.index
+        for part, original in zip(parts, self.parts, strict=True):
+            part.index = original.index
         return parts
 
     def rebuild_as_table(self, rows: Rows) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """Dask collections: a bounded sample to fit on, and a lazy map that sees across partitions."""
 
-from .layout import is_dask
 from .lazy import empty_output, map_with_margins
 from .sample import take_sample
 
-__all__ = ["empty_output", "is_dask", "map_with_margins", "take_sample"]
+__all__ = ["empty_output", "map_with_margins", "take_sample"]

@@ -8,10 +8,6 @@ import pandas as pd
 from ..panel.containers import Keys
 
 
-def is_dask(X: Any) -> bool:
-    return hasattr(X, "__dask_graph__") and hasattr(X, "npartitions")
-
-
 def is_array(X: Any) -> bool:
     return not hasattr(X, "columns")
 

@@ -98,6 +98,7 @@ class Margins:
         sizes = np.bincount(series)[::way]
         firsts = np.repeat(np.cumsum(sizes) - sizes, sizes)
         kept = np.arange(len(order)) - firsts < self.n_rows
+        kept[np.cumsum(sizes) - 1] = True  # the farthest row tells how long a gap at the edge is
         for _, column in part.drop(columns=self.keys.columns, errors="ignore").items():
             is_read = (
                 column.notna() & ~column.isin(self.markers) if self.markers else column.notna()

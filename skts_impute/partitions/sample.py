@@ -7,7 +7,8 @@ import pandas as pd
 
 from ..panel import SAMPLE_CELLS
 from ..panel.containers import Keys
-from .layout import by_rows, is_array, is_dask, needs_steps, series_of
+from ..panel.forms import is_dask
+from .layout import by_rows, is_array, needs_steps, series_of
 
 _PARTITIONS = 16
 _SHORTEST_STRETCH = 256
