@@ -11,7 +11,7 @@ import numpy as np
 from .core import Panel
 from .threads import map_on_threads
 
-BLOCK_CELLS = 1_000_000
+BLOCK_CELLS = 400_000
 _MARGINS_IN_A_BLOCK = 10
 _FEWEST_READINGS = 3
 
