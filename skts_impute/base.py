@@ -260,7 +260,7 @@ class BaseImputer(PanelTransformer):
 
         if not panel.missing.any():
             return panel.values.copy(order="K")
-        return self._blocks(panel).map(estimate, threads=self._is_raw)[0]
+        return self._blocks(panel).map(estimate, self._track, threads=self._is_raw)[0]
 
     def _read_for_uncertainty(self, X: Any, n_results: int) -> Reading:
         check_is_fitted(self)
@@ -274,7 +274,7 @@ class BaseImputer(PanelTransformer):
     def _quantiles(self, reading: Reading, levels: Levels) -> Iterator[np.ndarray]:
         """Completions at the given levels, from 0 to 1, of each gap's calibrated distribution."""
         blocks = self._blocks(reading.panel)
-        shifted = blocks.map(lambda block: list(self._shift_fills(block, levels)))
+        shifted = blocks.map(lambda block: list(self._shift_fills(block, levels)), self._track)
         return (self._finish(each, reading) for each in shifted)
 
     def _shift_fills(self, panel: Panel, levels: Levels) -> Iterator[np.ndarray]:

@@ -174,3 +174,9 @@ def test_shuffled_long_frames_round_trip(series, seed):
     assert round_trip(table, time_column="time", series_column="id")[0].equals(
         table.drop("id", "time")
     )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_weak_cycle_under_slow_drift_is_not_taken_for_a_multiple(seed):
+    X = 0.5 * ar1(20_000, 4, 0.95, seed) + np.sin(np.arange(20_000) * np.pi / 12)[:, None] * 0.8
+    assert find_period(Panel.from_array(X)) == 24

@@ -1,6 +1,6 @@
 """Work through a large panel a block at a time, so that time and memory grow in proportion."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -61,7 +61,10 @@ class Blocks:
         return int(np.diff(self.edges).max()) * self.panel.n_features
 
     def map(
-        self, function: Callable[[Panel], Sequence[np.ndarray]], threads: bool = False
+        self,
+        function: Callable[[Panel], Sequence[np.ndarray]],
+        track: Callable[[list], Iterable] = iter,
+        threads: bool = False,
     ) -> Sequence[np.ndarray]:
         """As ``function(panel)``, for one that gives arrays shaped like its panel's values."""
         if len(self.edges) == 2:
@@ -74,7 +77,7 @@ class Blocks:
         spans, values = list(pairwise(self.edges)), self.panel.values
         found = map_on_threads(own_rows, spans, values.size) if threads else map(own_rows, spans)
         results: list[np.ndarray] = []
-        for (start, stop), parts in zip(spans, found, strict=True):
+        for (start, stop), parts in zip(track(spans), found, strict=True):
             results = results or [np.empty_like(values, part.dtype, "F") for part in parts]
             for result, part in zip(results, parts, strict=True):
                 result[start:stop] = part

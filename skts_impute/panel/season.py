@@ -48,6 +48,7 @@ def find_period(panel: Panel) -> int | None:
     first = lags[np.argmax(height >= height.max() - 0.3 * abs(height.max()))]
     nearby = np.arange(first, min(int(first * 1.4), longest) + 1)
     period = min(_sharpen(int(nearby[np.argmax(height[nearby - 2])]), correlation), longest)
+    period = _fundamental(period, correlation, strength[period - 2])
     near = [cycle for cycle in calendar if abs(cycle - period) <= 0.05 * cycle]
     if not near and calendar and panel.step_seconds and panel.step_seconds < DAY:
         # Weather makes loose peaks of several days; the day itself is the safer cycle.
@@ -61,6 +62,18 @@ def _sharpen(period: int, correlation: np.ndarray) -> int:
     candidates = np.arange(period - reach, period + reach + 1)
     cycles = np.arange(1, max(min((len(correlation) - 1) // candidates[-1], 6), 1) + 1)
     return int(candidates[correlation[np.outer(candidates, cycles)].sum(axis=1).argmax()])
+
+
+def _fundamental(period: int, correlation: np.ndarray, strength: float) -> int:
+    """The shortest divisor whose other multiples peak as high, as slow drifts hide early peaks."""
+    for divisor in (each for each in range(2, period // 2 + 1) if period % each == 0):
+        reach = period // divisor // 2
+        lags = period + divisor * np.arange(-reach, reach + 1)
+        peaks = correlation[lags].mean()
+        contrast = peaks - correlation[lags[1:] - divisor // 2].mean()
+        if contrast > strength / 2 and correlation[period] - peaks < contrast / 5:
+            return divisor
+    return period
 
 
 def _calendar_periods(step_seconds: float | None) -> list[int]:
