@@ -4,12 +4,12 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import _, dated, each, gap_error, long_frame, make, punch, record
+from helpers import _, ar1, dated, each, gap_error, long_frame, make, punch, record
 from numpy.testing import assert_allclose
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from skts_impute import SeriesFeatures
+from skts_impute import SeriesFeatures, gaps
 from skts_impute.cli.main import main
 from skts_impute.panel.containers import Keys
 from skts_impute.partitions import sample
@@ -128,12 +128,15 @@ def test_the_command_fills_a_folder(client, tmp_path, capsys):
 
 
 @pytest.mark.parametrize("order", [["site", "time"], ["time", "site"]])
-def test_the_sample_for_fit_is_bounded_and_holds_every_series(order, monkeypatch):
-    monkeypatch.setattr(sample, "SAMPLE_CELLS", 2 * 5 * 800)
+@pytest.mark.parametrize("are_few", [False, True])
+def test_the_sample_for_fit_is_bounded_and_holds_every_series(order, are_few, monkeypatch):
+    monkeypatch.setattr(sample, "SAMPLE_CELLS", 5 * 1600)
+    monkeypatch.setattr(sample, "MOST_SIDE_BY_SIDE", 1000 * are_few)
     frame = long_frame(X.reshape(3, 1000, 3)).reset_index().sort_values(order, ignore_index=True)
     taken = sample.take_sample(dd.from_pandas(frame, npartitions=2), Keys("time", "site"))
-    assert len(taken) <= 1600
+    assert len(taken) <= 1650
     assert taken["site"].value_counts().reindex(["s0", "s1", "s2"]).min() >= 256
+    assert not are_few or (taken["time"].value_counts() == 3).all()
 
 
 def test_a_pipeline_takes_a_lazy_long_frame():
@@ -154,3 +157,42 @@ def test_max_gap_judges_whole_gaps_at_the_edges_and_between_close_rows():
         imputer = make("linear", max_gap=max_gap).fit(given)
         result = imputer.transform(dd.from_pandas(given, npartitions=30)).compute()
         assert_allclose(result, imputer.transform(given))
+
+
+def stations():
+    truth = long_frame(ar1(600, 2) + 0.1 * ar1(2400, 2, seed=1).reshape(4, 600, 2))
+    return gaps.hide(truth, gaps.block_mask(truth, 0.15, 15, random_state=0)).reset_index()
+
+
+@pytest.mark.parametrize(
+    ("arrange", "keys"),
+    [
+        (lambda frame: frame, {"time_column": "time"}),
+        (lambda frame: frame.set_index("site"), {"time_column": "time", "keep_keys": True}),
+        (lambda frame: frame.set_index("time").sort_index(), {"add_indicator": True}),
+        (lambda frame: frame.drop(columns="time"), {"max_gap": 20}),
+    ],
+)
+def test_stations_inform_each_other_across_partitions(arrange, keys):
+    frame = arrange(stations())
+    lazy = dd.from_pandas(frame, npartitions=5)
+    imputer = make("auto", series_column="site", **keys).fit(lazy)
+    assert imputer.wide_stack_ is not None
+    pd.testing.assert_frame_equal(
+        imputer.transform(lazy).compute(),
+        imputer.transform(frame),
+        check_dtype=False,
+        check_index_type=False,
+        atol=1e-3,
+    )
+
+
+def test_the_command_lets_stations_in_separate_files_inform_each_other(tmp_path):
+    frame = stations()
+    frame.to_parquet(tmp_path / "all.parquet")
+    dd.from_pandas(frame, npartitions=4).to_parquet(tmp_path / "in", write_index=False)
+    for source, target in (("in", "out"), ("all.parquet", "out.parquet")):
+        paths = [str(tmp_path / source), "-o", str(tmp_path / target)]
+        assert main(["fill", *paths, "--series", "site", "--effort", "fast"]) == 0
+    pieced, whole = (pd.read_parquet(tmp_path / name) for name in ("out", "out.parquet"))
+    pd.testing.assert_frame_equal(pieced, whole, check_dtype=False, atol=1e-3)

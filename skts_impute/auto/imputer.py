@@ -122,12 +122,14 @@ class AutoImputer(BaseImputer):
             fills[~layout.placed] = self._fill_in_blocks(self.stack_, panel)[~layout.placed]
         return fills, None
 
-    def _blocks(self, panel: Panel) -> Blocks:
-        # Stations stay together until they lie side by side.
-        return Blocks.whole(panel) if self.wide_stack_ else super()._blocks(panel)
+    @property
+    def _reads_other_series(self) -> bool:
+        return self.wide_stack_ is not None
 
     def _fill_in_blocks(self, stack: Stack, panel: Panel) -> np.ndarray:
-        return super()._blocks(panel).map(lambda block: stack.fill(block)[:1])[0]
+        """Stations stay together until they lie side by side, so their blocks are made here."""
+        blocks = Blocks.of(panel, self._margin, self.causal)
+        return blocks.map(lambda block: stack.fill(block)[:1], self._track)[0]
 
     def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> Autoregression | None:
         for member in self.stack_.members.values():

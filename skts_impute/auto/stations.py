@@ -6,12 +6,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ..panel import Cells, Panel
+from ..panel import MOST_SIDE_BY_SIDE, Cells, Panel
 from ..panel.grid import make_grid
 from ..panel.scaling import Scaler
 from ..uncertainty.calibration import HeldOut
 
-_WIDEST = 1000
 _FEWEST_STEPS = 100
 _WEAKEST_LINK = 0.1
 
@@ -27,7 +26,7 @@ class Stations:
     @classmethod
     def find(cls, panel: Panel, longest_jump: int) -> Self | None:
         """None unless the series are few, long, simultaneous, and really move together."""
-        if panel.names is None or not 1 < panel.n_series <= _WIDEST // panel.n_features:
+        if panel.names is None or not 1 < panel.n_series <= MOST_SIDE_BY_SIDE // panel.n_features:
             return None
         n_steps = len(np.unique(np.rint(panel.times)))
         if n_steps < _FEWEST_STEPS or panel.n_rows < 0.5 * n_steps * panel.n_series:

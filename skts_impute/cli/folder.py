@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..panel.containers import Keys
-from ..partitions import map_with_margins, take_sample
+from ..partitions import map_by_time, map_with_margins, take_sample
 from .dataset import Dataset, named_columns
 from .fill import check_new_names, conclude, configure, impute, new_cells, summarize, training_rows
 from .numbers import Numbers
@@ -56,10 +56,12 @@ def run(options: Namespace) -> None:
         time = list(data.times.spellings) if data.times else []
         keys = Keys(time[0] if len(time) == 1 else None, keys.series, keep=True)
         precisions = {name: column.without_values() for name, column in data.numbers.items()}
-        fill = _PartitionFiller(imputer, precisions, time, keys, options)
+        met = data.cells[series[0]].astype(str).unique() if series else []
+        fill = _PartitionFiller(imputer, precisions, time, keys, pd.Index(met, dtype=str), options)
         markers = pd.to_numeric(pd.Series(options.missing, dtype=object), errors="coerce").dropna()
         meta = fill(data.cells.iloc[:2]).iloc[:0]
-        filled = map_with_margins(table, fill, meta, keys, imputer.context_rows_, list(markers))
+        spread = map_by_time if imputer._reads_other_series else map_with_margins
+        filled = spread(table, fill, meta, keys, imputer.context_rows_, list(markers))
         target = stack.enter_context(written_whole(options.output))
         target.mkdir()
         write = partial(_write, target, index, list(precisions))
@@ -74,6 +76,7 @@ class _PartitionFiller:
     precisions: dict[str, Numbers]
     time: list[str]
     keys: Keys
+    met: pd.Index  # the series in the sample, which the imputer knows by their places here
     options: Namespace
 
     def __call__(self, cells: pd.DataFrame) -> pd.DataFrame:
@@ -85,9 +88,12 @@ class _PartitionFiller:
             }
         )
         times = read_times(cells, self.time, options.dayfirst).stamps if self.time else steps
-        series = [] if self.keys.series is None else [cells[self.keys.series]]
-        X.index = pd.MultiIndex.from_arrays([*series, times]) if series else pd.Index(times)
-        result = impute(self.imputer, X, X.index.codes[0] if series else np.zeros(len(X)), options)
+        X.index, owners = pd.Index(times), np.zeros(len(X))
+        if self.keys.series is not None:
+            names = pd.Index(cells[self.keys.series].astype(str))
+            owners = self.met.append(names).unique().get_indexer(names)
+            X.index = pd.MultiIndex.from_arrays([owners, times])
+        result = impute(self.imputer, X, owners, options)
         for name, known in self.precisions.items():
             found = new_cells(result, name, known, options)
             completed = X[name].reset_index(drop=True).fillna(found.pop(name))

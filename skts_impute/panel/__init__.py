@@ -1,5 +1,5 @@
 """Every container becomes one Panel, and comes back from it."""
 
-from .core import SAMPLE_CELLS, Cells, Panel
+from .core import MOST_SIDE_BY_SIDE, SAMPLE_CELLS, Cells, Panel
 
-__all__ = ["SAMPLE_CELLS", "Cells", "Panel"]
+__all__ = ["MOST_SIDE_BY_SIDE", "SAMPLE_CELLS", "Cells", "Panel"]

@@ -8,6 +8,8 @@ import numpy as np
 
 #: The most cells that any method trains on.
 SAMPLE_CELLS = 8_000_000
+#: The most series times features that a method lays side by side.
+MOST_SIDE_BY_SIDE = 1000
 
 
 class Cells(NamedTuple):

@@ -9,11 +9,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..panel.containers import Keys
 from ..panel.frames import Frame
 from ..panel.reading import Schema
+from .boxes import each, map_with
 from .layout import by_rows, is_array, needs_steps
 from .margins import Margins, follow_series
 
@@ -49,15 +49,14 @@ def map_with_margins(
 ) -> Any:
     """Lazily apply a function from rows to as many rows, as if to all of X at once."""
     margins = Margins(keys, n_rows, markers, needs_steps(X, keys))
-    apply = partial(_unboxing, partial(margins.apply, function, meta))
+    apply = partial(margins.apply, function, meta)
     if is_array(X):
         X = by_rows(X)
-        shape = {"chunks": (*X.chunks[:-1], (meta.shape[-1],)), "meta": meta, "dtype": meta.dtype}
+        chunks = (*X.chunks[:-1], (meta.shape[-1],))
         if X.ndim == 3:
-            return X.map_blocks(function, **shape)
-        return X.map_blocks(apply, _beside(X, _surroundings(X, margins)), **shape)
-    around = _beside(X, _surroundings(X, margins))
-    result = X.map_partitions(apply, around, meta=meta, enforce_metadata=False)
+            return map_with(X, function, None, meta, chunks)
+        return map_with(X, apply, _surroundings(X, margins), meta, chunks)
+    result = map_with(X, apply, _surroundings(X, margins), meta)
     return result if keys.keep or not keys.columns else result.clear_divisions()
 
 
@@ -65,60 +64,11 @@ def _surroundings(X: Any, margins: Margins) -> list[Any]:
     """A task for each partition's margins. They are handed on, since a gap may span many."""
     from dask import delayed
 
-    found, numbers = delayed(follow_series)(_each(X, margins.census)), range(X.npartitions)
+    found, numbers = delayed(follow_series)(each(X, margins.census)), range(X.npartitions)
     starts, passing = ([each[n] for n in numbers] for each in (found[0], found[1]))
-    ends, carry = _each(X, margins.ends, _beside(X, starts)), delayed(margins.carry)
+    ends, carry = each(X, margins.ends, starts), delayed(margins.carry)
     before, after = [None], [None]
     for ahead, back in zip(numbers[:-1], numbers[:0:-1], strict=True):
         before.append(carry(before[-1], ends[ahead][1], passing[ahead], True))
         after.append(carry(after[-1], ends[back][0], passing[back - 1], False))
     return list(map(delayed(margins.around), before, after[::-1], starts))
-
-
-# Any object travels as a table of one cell, so that Dask fuses its step with the read of X.
-
-
-def _each(X: Any, method: Callable[..., Any], *beside: Any) -> list[Any]:
-    """A task for the method's result on each partition."""
-    from dask import delayed
-
-    boxing = partial(_boxing, partial(_unboxing, method), is_array(X))
-    if is_array(X):
-        boxes = X.map_blocks(boxing, *beside, chunks=(1, 1), meta=np.empty((0, 0), object))
-    else:
-        boxes = X.map_partitions(boxing, *beside, meta=(None, object), enforce_metadata=False)
-    return list(
-        map(delayed(_unbox), boxes.to_delayed().ravel() if is_array(X) else boxes.to_delayed())
-    )
-
-
-def _beside(X: Any, tasks: list[Any]) -> Any:
-    """The tasks' results as a collection with X's partitions."""
-    import dask.array
-    import dask.dataframe
-
-    boxes = [dask.delayed(_box)(task, is_array(X)) for task in tasks]
-    if is_array(X):
-        return dask.array.concatenate(
-            [dask.array.from_delayed(box, (1, 1), object) for box in boxes]
-        )
-    with dask.config.set({"dataframe.convert-string": False}):
-        return dask.dataframe.from_delayed(boxes, meta=(None, object), verify_meta=False)
-
-
-def _box(content: Any, as_array: bool) -> Any:
-    box = np.empty((1, 1), dtype=object)
-    box[0, 0] = [content]
-    return box if as_array else pd.Series(box[0])
-
-
-def _unbox(box: Any) -> Any:
-    return np.asarray(box).ravel()[0][0]
-
-
-def _boxing(function: Callable[..., Any], as_array: bool, *arguments: Any) -> Any:
-    return _box(function(*arguments), as_array)
-
-
-def _unboxing(function: Callable[..., Any], part: Any, *boxes: Any) -> Any:
-    return function(part, *map(_unbox, boxes))

@@ -50,7 +50,7 @@ class Margins:
 
     def ends(self, part: Any, starts: pd.Series) -> list[pd.DataFrame]:
         """The first and the last rows of the series that go on in other partitions."""
-        part = self._among(self._numbered(part, starts), starts.index)
+        part = self._among(self.numbered(part, starts), starts.index)
         return [self._end(part, last) for last in (False, True)]
 
     def carry(self, carried: Any, end: pd.DataFrame, passing: pd.Index, last: bool) -> pd.DataFrame:
@@ -70,7 +70,7 @@ class Margins:
         if not len(part):
             return meta
         before, after, starts = around
-        whole = pd.concat([*before, self._numbered(part, starts), *after])
+        whole = pd.concat([*before, self.numbered(part, starts), *after])
         if len(whole) > len(part):
             self._check_order(whole)
         first = sum(map(len, before))
@@ -86,6 +86,19 @@ class Margins:
             return result.set_axis(part.index)
         series = result.index.get_level_values(0)
         return result.set_axis(pd.MultiIndex.from_arrays([series, part.index]))
+
+    def steps(self, part: pd.DataFrame, starts: pd.Series) -> np.ndarray:
+        """How many rows of its series precede each row."""
+        series = series_of(part, self.keys)
+        within = part.groupby(series, sort=False).cumcount().to_numpy()
+        return within + starts.reindex(series, fill_value=0).to_numpy()
+
+    def numbered(self, part: Any, starts: pd.Series) -> pd.DataFrame:
+        """The partition, indexed by its steps if nothing else tells the time."""
+        part = pd.DataFrame(part, copy=False)
+        if not self.counts_steps:
+            return part
+        return part.set_axis(pd.Index(self.steps(part, starts), name=_STEP))
 
     def _among(self, rows: pd.DataFrame, series: pd.Index) -> pd.DataFrame:
         return rows[pd.Index(series_of(rows, self.keys)).isin(series)]
@@ -107,15 +120,6 @@ class Margins:
             nearer = np.cumsum(is_read) - is_read
             kept |= is_read & (nearer - nearer[firsts] < _NEAREST_READINGS)
         return part.iloc[np.sort(order[kept])]
-
-    def _numbered(self, part: Any, starts: pd.Series) -> pd.DataFrame:
-        part = pd.DataFrame(part, copy=False)
-        if not self.counts_steps:
-            return part
-        series = series_of(part, self.keys)
-        steps = part.groupby(series, sort=False).cumcount().to_numpy()
-        steps = steps + starts.reindex(series, fill_value=0).to_numpy()
-        return part.set_axis(pd.Index(steps, name=_STEP))
 
     def _check_order(self, rows: pd.DataFrame) -> None:
         name = self.keys.time

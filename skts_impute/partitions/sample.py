@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..panel import SAMPLE_CELLS
+from ..panel import MOST_SIDE_BY_SIDE, SAMPLE_CELLS
 from ..panel.containers import Keys
 from ..panel.forms import is_dask
+from .boxes import each
+from .by_time import sample_by_time
 from .layout import by_rows, is_array, needs_steps, series_of
+from .margins import Margins
 
 _PARTITIONS = 16
 _SHORTEST_STRETCH = 256
@@ -20,13 +23,19 @@ def take_sample(X: Any, keys: Keys) -> Any:
         return X
     import dask
 
+    if keys.series is not None and not is_array(X):
+        sizes = pd.concat(dask.compute(*each(X, Margins(keys, 0, (), False).census)))
+        n_features = len(X.columns.difference(keys.columns))
+        # A few series may share a clock, and can then only be learned from at the same times.
+        if sizes.index.nunique() * n_features <= MOST_SIDE_BY_SIDE:
+            share = SAMPLE_CELLS / (sizes.sum() * len(X.columns))
+            return sample_by_time(X, keys, share) if share < 1 else _numbered(X.compute(), X, keys)
     parts = by_rows(X).to_delayed().ravel() if is_array(X) else X.to_delayed()
     chosen = np.unique(np.linspace(0, len(parts) - 1, _PARTITIONS).round().astype(int))
     cut = dask.delayed(_stretch)
     pieces = dask.compute(*(cut(parts[n], SAMPLE_CELLS // len(chosen), keys) for n in chosen))
     if not is_array(X):
-        sample = pd.concat(pieces)
-        return sample.reset_index(drop=True) if needs_steps(X, keys) else sample
+        return _numbered(pd.concat(pieces), X, keys)
     if X.ndim == 3:
         return np.concatenate(pieces)
     # True row numbers keep the seams as gaps, and the season in phase.
@@ -35,6 +44,10 @@ def take_sample(X: Any, keys: Keys) -> Any:
         pd.DataFrame(piece, index=start + np.arange(len(piece)))
         for start, piece in zip(starts, pieces, strict=True)
     )
+
+
+def _numbered(sample: pd.DataFrame, X: Any, keys: Keys) -> pd.DataFrame:
+    return sample.reset_index(drop=True) if needs_steps(X, keys) else sample
 
 
 def _stretch(part: Any, n_cells: int, keys: Keys) -> Any:
