@@ -1,15 +1,12 @@
-"""Refuse at once what would only run out of memory later."""
+"""How much of X a method can take."""
 
-import sys
 from dataclasses import dataclass
-from pathlib import Path
 
+from .memory import IN_PARTS, check_memory
 from .panel import Panel
 
 _BYTES_PER_ROW = 50
 _BYTES_PER_CELL = 20
-_ALWAYS_FITS = 2e8
-_CONTAINER_QUOTAS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 @dataclass(frozen=True)
@@ -35,27 +32,5 @@ class Limits:
         check_memory(
             needed + min(cells_at_work, n_cells) * self.bytes_at_work,
             f"{name} on {n_cells:,} cells",
-            "Pass X in parts; fit and transform also take a Dask collection.",
+            IN_PARTS,
         )
-
-
-def check_memory(needed: float, work: str, cure: str) -> None:
-    if needed > _ALWAYS_FITS and needed > (free := _free_memory()):
-        raise ValueError(
-            f"{work} needs about {needed / 1e9:.1f} GB, but {free / 1e9:.1f} GB is free. {cure}"
-        )
-
-
-def _free_memory() -> float:
-    import psutil
-
-    room = [psutil.virtual_memory().available + psutil.swap_memory().free]
-    if sys.platform == "linux":
-        process = psutil.Process()
-        used, cap = process.memory_info(), process.rlimit(psutil.RLIMIT_AS)[0]
-        quotas = (
-            path.read_text().strip() for path in map(Path, _CONTAINER_QUOTAS) if path.exists()
-        )
-        room += [int(quota) - used.rss for quota in quotas if quota.isdigit()]
-        room += [cap - used.vms] if cap > 0 else []
-    return max(min(room), 0)

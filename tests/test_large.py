@@ -12,7 +12,7 @@ from helpers import _, ar1, each, gap_error, long_frame, make, punch, record
 from numpy.testing import assert_allclose, assert_array_equal
 
 import skts_impute as si
-from skts_impute import gaps, limits
+from skts_impute import gaps, memory
 from skts_impute.auto import plan
 from skts_impute.neural.correction import FeatureRegression, PartnerRegression
 from skts_impute.panel import Panel, blocks, threads
@@ -148,7 +148,7 @@ def test_data_that_will_not_fit_in_memory_is_refused():
 @pytest.mark.skipif(sys.platform != "linux", reason="containers are Linux")
 def test_results_that_exceed_a_containers_quota_are_refused(tmp_path, monkeypatch):
     (tmp_path / "quota").write_text("1000000000\n")
-    monkeypatch.setattr(limits, "_CONTAINER_QUOTAS", [tmp_path / "quota"])
+    monkeypatch.setattr(memory, "_CONTAINER_QUOTAS", [tmp_path / "quota"])
     with pytest.raises(ValueError, match="Pass X in parts"):
         make("linear", calibrate=True).fit(X[:300]).sample(X, n_draws=2000)
     with pytest.raises(ValueError, match="kind='summary'"):

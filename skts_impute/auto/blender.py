@@ -10,6 +10,7 @@ from ..context import Context, Echoes, Relations
 from ..context.local import SHORTEST_SERIES
 from ..experts import fill_all, fit_all
 from ..gaps.hiding import GapShapes
+from ..memory import check_memory
 from ..panel import Cells, Panel
 from ..panel.season import Season
 from ..panel.warp import Warp
@@ -17,6 +18,7 @@ from .gate import Examples, Gate, predict
 from .plan import Effort, Team
 
 _CHUNK = 16_384
+_BYTES_PER_EXAMPLE = 400
 #: An expert whose error is this many times the best one's is not worth its time.
 _USELESS = 1.5
 
@@ -60,7 +62,10 @@ class Blender:
         track: Track,
     ) -> None:
         advisers = {name: team.experts[name] for name in self.advisers}
-        rounds = track(range(effort.n_rounds(panel, has_experts=len(team.experts) > 1)))
+        n_rounds = effort.n_rounds(panel, has_experts=len(team.experts) > 1)
+        n_examples = n_rounds * effort.hidden_share * np.count_nonzero(~panel.missing)
+        check_memory(n_examples * _BYTES_PER_EXAMPLE, "The blender", "Lower the effort.")
+        rounds = track(range(n_rounds))
         masks = _fresh_masks(panel, shapes, effort.hidden_share, rng)
         examples = Examples.join(self._examples(panel, next(masks), advisers, rng) for _ in rounds)
         n_steps = effort.gate_steps(len(examples.target))

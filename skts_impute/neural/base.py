@@ -51,7 +51,7 @@ class NetworkImputer(Trained, BaseImputer):
     window: int | str = "auto"
     period: int | str | None = "auto"
 
-    _limits: ClassVar[Limits] = Limits(bytes_at_work=100)
+    _limits: ClassVar[Limits] = Limits(bytes_at_work=160)
 
     @property
     def _is_published(self) -> bool:
@@ -120,7 +120,7 @@ class NetworkImputer(Trained, BaseImputer):
         steps = int(np.clip(np.sqrt(np.count_nonzero(~visible.missing)) / 4 - 1, 1, 50))
         self.steps_ = steps if isinstance(self.steps_per_epoch, str) else self.steps_per_epoch
         windows = validation.windows(self.window_, self.window_)
-        stride, checks = len(windows.rows) * window_cells // _VALIDATION_CELLS + 1, []
+        stride, checks = len(windows.rows) * self._window_cost(visible) // _VALIDATION_CELLS + 1, []
         if self._validates and len(windows.rows):
             # One batch, so that its loss is pooled over cells.
             windows = windows.pick(slice(None, None, stride))
@@ -134,8 +134,12 @@ class NetworkImputer(Trained, BaseImputer):
 
     def _run(self, round_: Round, rng: np.random.Generator | None = None) -> np.ndarray:
         cells = _PREDICTION_CELLS * (20 if self._device_now.type == "cuda" else 1)
-        size = max(cells // (self.window_ * max(round_.panel.n_features, 16)), 1)
+        size = max(cells // self._window_cost(round_.panel), 1)
         return round_.estimate(self._runner(), self.window_, size, rng)
+
+    def _window_cost(self, panel: Panel) -> int:
+        """In cells. A row's hidden states take the room of many features, even if it has one."""
+        return self.window_ * max(panel.n_features, 16)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -1,6 +1,6 @@
 """M-RNN (Yoon et al. 2019) with dropout multiple imputation (Wang et al. 2022)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, ClassVar
 
@@ -178,7 +178,7 @@ class DropoutMultipleImputer(CorrectedImputer, StochasticImputer):
     lr: float = 6e-3
 
     # Its cross-stream block has 24 weights for each pair of features.
-    _limits: ClassVar[Limits] = Limits(features=1_000, bytes_at_work=100)
+    _limits: ClassVar[Limits] = replace(StochasticImputer._limits, features=1_000)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
+from ..memory import IN_PARTS, check_memory
 from .clock import Clock
 from .columns import Columns
 from .containers import Container, Keys, Rows, Stack
@@ -111,6 +112,8 @@ def read(
     """
     container = open_container(X, keys)
     rows = _validate(container.rows, estimator, reset=schema is None)
+    n_rows, n_cells = len(rows), int(rows.size)
+    check_memory(30 * n_rows + 10 * n_cells, f"Reading {n_cells:,} cells", IN_PARTS)
     columns = Columns.fit(rows, missing_values) if schema is None else schema.columns
     values = columns.encode(rows)
     if rows_as_series and container.series is None:

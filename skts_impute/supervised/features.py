@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from ..limits import check_memory
+from ..memory import check_memory
 from ..panel import Panel
 from ..panel.blocks import Blocks
 from ..panel.containers import Keys
