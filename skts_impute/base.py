@@ -259,13 +259,13 @@ class BaseImputer(PanelTransformer):
 
     def _estimate(self, panel: Panel) -> np.ndarray:
         def estimate(block: Panel) -> list[np.ndarray]:
+            if not block.missing.any():
+                return [block.values.copy(order="K")]
             if self._is_raw:
                 return [self._fill(block)]
             prepared, places = self._prepare(block)
             return [self._restore(self._fill(prepared), places, block)]
 
-        if not panel.missing.any():
-            return panel.values.copy(order="K")
         return self._blocks(panel).map(estimate, self._track, threads=self._is_raw)[0]
 
     def _read_for_uncertainty(self, X: Any, n_results: int) -> Reading:

@@ -53,6 +53,7 @@ def test_a_series_is_not_cut_where_a_gap_would_lose_an_edge(in_blocks):
 def test_interpolation_in_blocks_gives_the_same_values(name, in_blocks):
     holed = X.copy()
     holed[1900:6100, 0] = holed[7990:8010] = holed[:3000, 1] = _
+    holed[9000:10_500] = TRUTH[9000:10_500]
     parts = [holed[:20], holed[20:9000], *holed[9000:12_000].reshape(100, 30, 2)]
     imputer = make(name).fit(parts)
     assert_allclose(
