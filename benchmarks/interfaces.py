@@ -75,7 +75,7 @@ def fit_transform(expression, X, keys):
 def forms(options):
     inputs = {
         "2,000 series of 100 x 10": panel_forms(2000, 100),
-        "40 series of 5,000 x 10": panel_forms(40, 5000),
+        "40 series of 4,800 x 10": panel_forms(40, 4800),
         "200,000 rows x 10": record_forms(200_000),
     }
     for title, given in inputs.items():
@@ -85,9 +85,9 @@ def forms(options):
                 continue
             runs = {form: partial(fit_transform, expression, *each) for form, each in given.items()}
             repeats = int(min(max(3 / timed(runs["array"])[1], 1), 15))
-            seconds = pd.Series(
-                {form: timed(run, repeats=repeats)[1] for form, run in runs.items()}
-            )
+            # In turns, so that the state of the machine favours no form.
+            turns = [{form: timed(run)[1] for form, run in runs.items()} for _ in range(repeats)]
+            seconds = pd.DataFrame(turns).min()
             table[expression] = {"array, s": seconds["array"], **seconds[1:] / seconds["array"]}
         text = pd.DataFrame(table).T.to_string(float_format="{:.3g}".format)
         print(f"\n{title}: fit_transform, over the array's time\n{text}", flush=True)

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.impute import KNNImputer
 
 from skts_impute import AutoImputer, gaps
-from skts_impute.auto import gate, plan
+from skts_impute.auto import gate, plan, stations
 from skts_impute.context import Table
 
 
@@ -101,3 +101,21 @@ def test_a_gate_learns_which_candidate_a_sign_points_to_and_how_far_it_errs():
     )
     assert np.abs(fills - misses)[sign == 0].mean() < 0.05
     assert doubts[sign == 1].mean() > 4 * doubts[sign == 0].mean()
+
+
+def test_series_that_share_only_a_season_are_not_laid_side_by_side():
+    cube = punch(
+        np.sin(np.arange(600) * np.pi / 6)[:, None] + 0.3 * ar1(2400, 2).reshape(4, 600, 2)
+    )
+    assert make("auto").fit(long_frame(cube)).stations_ is None
+
+
+def test_stations_that_tell_each_other_nothing_are_filled_apart(monkeypatch):
+    monkeypatch.setattr(stations, "_WEAKEST_LINK", 0)
+    monkeypatch.setattr(stations, "_STANDARD_ERRORS", 0)
+    own = ar1(40 * 120, 1, memory=0.3).reshape(40, 120, 1)
+    truth = long_frame(np.concatenate([own, own**2, np.abs(own)], axis=2))
+    X = gaps.hide(truth, gaps.point_mask(truth, 0.2, random_state=0))
+    imputer = make("auto").fit(X)
+    assert stations.Stations.find(imputer._prepare(imputer._read(X).panel)[0], None, 256)
+    assert imputer.stations_ is None

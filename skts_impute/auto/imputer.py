@@ -80,18 +80,21 @@ class AutoImputer(BaseImputer):
 
     def _fit(self, panel: Panel, rng: np.random.Generator) -> list[HeldOut]:
         self.period_ = resolve_period(self.period, panel)
+        self.stations_ = self.wide_stack_ = None
         # Rounding to shared steps could show a causal fill a slightly later reading.
         may_share = not self.causal or bool((panel.times == np.rint(panel.times)).all())
-        self.stations_ = Stations.find(panel, longest_jump=256) if may_share else None
-        layout = self.stations_ and self.stations_.lay_out(panel)
-        self.wide_stack_ = None
+        stations = Stations.find(panel, self.period_, longest_jump=256) if may_share else None
+        layout = stations and stations.lay_out(panel)
         # Beside the stations' own stack, a quick one serves the series that fit did not meet.
         self.stack_, held_out = self._fit_stack(panel, "fast" if layout else self.effort, rng)
-        self.report_ = self.stack_.report
         if layout:
-            self.wide_stack_, held_wide = self._fit_stack(layout.wide, self.effort, rng)
-            self.report_ = self.wide_stack_.report
-            held_out = [layout.stations.one_by_one(held) for held in held_wide]
+            wide_stack, held_wide = self._fit_stack(layout.wide, self.effort, rng)
+            if wide_stack.skill > self.stack_.skill:
+                self.stations_, self.wide_stack_ = stations, wide_stack
+                held_out = [layout.stations.one_by_one(held) for held in held_wide]
+            elif self.effort != "fast":
+                self.stack_, held_out = self._fit_stack(panel, self.effort, rng)
+        self.report_ = (self.wide_stack_ or self.stack_).report
         return held_out
 
     def _fit_stack(

@@ -62,6 +62,10 @@ class Stack:
             for mask, truth, trial in zip(masks, truths, trials, strict=True)
         ]
 
+    @property
+    def skill(self) -> float:
+        return float(self.report.loc["blend", "skill"])
+
     def fill(self, panel: Panel) -> tuple[np.ndarray, np.ndarray | None]:
         """The fills, and the blender's guess at the size of their errors, if it has a say."""
         fills, hints = fill_all(self.members, panel), None

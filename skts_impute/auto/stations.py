@@ -9,10 +9,12 @@ import pandas as pd
 from ..panel import MOST_SIDE_BY_SIDE, Cells, Panel
 from ..panel.grid import make_grid
 from ..panel.scaling import Scaler
+from ..panel.season import Season
 from ..uncertainty.calibration import HeldOut
 
 _FEWEST_STEPS = 100
 _WEAKEST_LINK = 0.1
+_STANDARD_ERRORS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +26,11 @@ class Stations:
     longest_jump: int
 
     @classmethod
-    def find(cls, panel: Panel, longest_jump: int) -> Self | None:
-        """None unless the series are few, long, simultaneous, and really move together."""
+    def find(cls, panel: Panel, period: int | None, longest_jump: int) -> Self | None:
+        """None unless the series are few, long, simultaneous, and move together.
+
+        A season that all share is no such tie, since each series alone can learn it.
+        """
         if panel.names is None or not 1 < panel.n_series <= MOST_SIDE_BY_SIDE // panel.n_features:
             return None
         n_steps = len(np.unique(np.rint(panel.times)))
@@ -33,12 +38,16 @@ class Stations:
             return None
         names = pd.Index(panel.names, tupleize_cols=False)
         names = names[np.argsort(names.astype(str))]
-        wide = _side_by_side(panel, names.get_indexer(panel.names), len(names))[0]
-        moves = np.nan_to_num(np.diff(wide.values[:20_000], axis=0)).clip(-5, 5)
+        rest = panel.with_values(panel.values - Season.fit(panel, period).course(panel))
+        wide, rest = (
+            _side_by_side(each, names.get_indexer(panel.names), len(names))[0]
+            for each in (panel, rest)
+        )
+        moves = np.nan_to_num(np.diff(rest.values[:20_000], axis=0)).clip(-5, 5)
         moves /= np.linalg.norm(moves, axis=0) + 1e-9
         station = np.arange(wide.n_features) // panel.n_features
         links = (np.abs(moves.T @ moves) * (station != station[:, None])).max(axis=1)
-        if np.median(links) < max(_WEAKEST_LINK, 4 / np.sqrt(len(moves))):
+        if np.median(links) < max(_WEAKEST_LINK, _STANDARD_ERRORS / np.sqrt(len(moves))):
             return None
         return cls(names, Scaler.fit(wide), longest_jump)
 
