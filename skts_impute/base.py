@@ -25,7 +25,7 @@ from .panel.output import output_names, wrap_output
 from .panel.reading import Reading, read
 from .panel.scaling import Scaler
 from .parameters import check_choice, check_count, check_number, draw_seed
-from .partitions import empty_output, map_by_time, map_with_margins, take_sample
+from .partitions import empty_output, fill_lazily, take_sample
 from .progress import track
 from .scoring import Trial
 from .transformer import PanelTransformer
@@ -252,8 +252,9 @@ class BaseImputer(PanelTransformer):
         return values
 
     def _blocks(self, panel: Panel) -> Blocks:
-        if self._reads_other_series:
-            return Blocks.whole(panel)
+        return Blocks.whole(panel) if self._reads_other_series else self._cut(panel)
+
+    def _cut(self, panel: Panel) -> Blocks:
         # However short, a series may take the room of a whole cycle.
         return Blocks.of(panel, self._margin, self._is_causal, padding=self._cycle - 1)
 
@@ -315,8 +316,7 @@ class BaseImputer(PanelTransformer):
         meta = empty_output(X, self.get_feature_names_out(), self.schema_, self._keys)
         frozen = copy.copy(self)  # a later fit must not change a result still to be computed
         markers = self.schema_.columns.markers
-        spread = map_by_time if self._reads_other_series else map_with_margins
-        return spread(X, frozen.transform, meta, self._keys, self.context_rows_, markers)
+        return fill_lazily(X, self, frozen.transform, meta, self._keys, markers)
 
     def _finish(self, fills: np.ndarray, reading: Reading) -> np.ndarray:
         """Bounded fills in the gaps that are short enough, and the readings everywhere else."""

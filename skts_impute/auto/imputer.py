@@ -12,7 +12,6 @@ from ..classical.groups import Autoregression
 from ..experts import by_name, check_expert
 from ..limits import Limits
 from ..panel import SAMPLE_CELLS, Panel
-from ..panel.blocks import Blocks
 from ..panel.season import resolve_period
 from ..parameters import check_choice
 from ..uncertainty.calibration import HeldOut
@@ -102,7 +101,7 @@ class AutoImputer(BaseImputer):
     ) -> tuple[Stack, list[HeldOut]]:
         plan, period = EFFORTS[effort], self.period_
         limit = min(plan.training_readings / max(1 - panel.missing.mean(), 0.01), SAMPLE_CELLS)
-        panel = panel.subsample(int(limit), rng, period or 1)
+        panel = panel.subsample(int(limit), rng, self._cycle)
         if self.experts is None:
             experts = choose_experts(effort, panel, period, self.causal)
             networks = choose_networks(effort, panel, period, self.causal)
@@ -131,8 +130,7 @@ class AutoImputer(BaseImputer):
 
     def _fill_in_blocks(self, stack: Stack, panel: Panel) -> np.ndarray:
         """Stations stay together until they lie side by side, so their blocks are made here."""
-        blocks = Blocks.of(panel, self._margin, self.causal)
-        return blocks.map(lambda block: stack.fill(block)[:1], self._track)[0]
+        return self._cut(panel).map(lambda block: stack.fill(block)[:1], self._track)[0]
 
     def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> Autoregression | None:
         for member in self.stack_.members.values():

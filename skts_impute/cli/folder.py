@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..panel.containers import Keys
-from ..partitions import map_by_time, map_with_margins, take_sample
+from ..partitions import fill_lazily, take_sample
 from .dataset import Dataset, named_columns
 from .fill import check_new_names, conclude, configure, impute, new_cells, summarize, training_rows
 from .numbers import Numbers
@@ -60,8 +60,7 @@ def run(options: Namespace) -> None:
         fill = _PartitionFiller(imputer, precisions, time, keys, pd.Index(met, dtype=str), options)
         markers = pd.to_numeric(pd.Series(options.missing, dtype=object), errors="coerce").dropna()
         meta = fill(data.cells.iloc[:2]).iloc[:0]
-        spread = map_by_time if imputer._reads_other_series else map_with_margins
-        filled = spread(table, fill, meta, keys, imputer.context_rows_, list(markers))
+        filled = fill_lazily(table, imputer, fill, meta, keys, list(markers))
         target = stack.enter_context(written_whole(options.output))
         target.mkdir()
         write = partial(_write, target, index, list(precisions))

@@ -110,7 +110,7 @@ def _add_command(commands: Any, name: str, summary: str) -> argparse.ArgumentPar
 def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
     is_folder = options.command == "fill" and options.input.is_dir()
-    # A file's millions of cells hold no garbage, and searching them would take a third of the time.
+    # A file's millions of cells hold no garbage, so the collector should seldom search them.
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000)
     try:

@@ -148,6 +148,12 @@ class Panel:
         return self.stretches(starts[chosen.astype(int)], stops[chosen.astype(int)])
 
 
+def row_chunks(values: np.ndarray, n_cells: int) -> list[slice]:
+    """Runs of rows of about that many cells, for work that should stay in the processor's cache."""
+    size = max(n_cells // values.shape[1], 64)
+    return [slice(start, start + size) for start in range(0, len(values), size)]
+
+
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """``arange(start, start + length)`` for each pair, joined.
 

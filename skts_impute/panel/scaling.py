@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from .core import Panel
+from .core import Panel, row_chunks
 from .threads import map_on_threads
 
 _CHUNK_CELLS = 100_000
@@ -45,7 +45,7 @@ class Scaler:
 
     def standardize(self, panel: Panel) -> Panel:
         values = np.empty(panel.values.shape, dtype=np.float32, order="F")
-        for rows in _chunks(values):
+        for rows in row_chunks(values, _CHUNK_CELLS):
             # Centre in float64: large readings can have a spread that float32 would round away.
             values[rows] = np.clip((panel.values[rows] - self.mean) / self.scale, -1e6, 1e6)
         # What was absent or constant in fit can tell a method nothing, and must not mislead it.
@@ -65,7 +65,7 @@ def _moments(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
     varies = lowest < highest
     span = np.where(varies, highest - lowest, 1.0)
     sums, squares = np.zeros((2, values.shape[1]))
-    for rows in _chunks(values):
+    for rows in row_chunks(values, _CHUNK_CELLS):
         # From 0 to 1, so that no square overflows; and fmax turns the gaps into harmless zeros.
         shares = np.subtract(values[rows], lowest, dtype=float)
         shares *= 1 / span
@@ -75,9 +75,3 @@ def _moments(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
     mean = sums / counts
     scale = np.where(varies, span * np.sqrt(squares / counts - mean**2), 1.0)
     return np.array([np.nan_to_num(lowest) + span * mean, scale, lowest, highest])
-
-
-def _chunks(values: np.ndarray) -> list[slice]:
-    """Blocks of rows that fit in the processor's cache."""
-    size = max(_CHUNK_CELLS // values.shape[1], 64)
-    return [slice(start, start + size) for start in range(0, len(values), size)]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .clock import Clock, is_numeric, parse_stamps, seconds, ticks, usual_step
 from .containers import Container
-from .core import Panel
+from .core import Panel, row_chunks
 
 
 class RepeatedTimesError(ValueError):
@@ -105,9 +105,9 @@ def _by_feature(values: np.ndarray) -> np.ndarray:
     """Each feature's rows together in memory, as most work wants; copied in cache-sized parts."""
     if values.flags.f_contiguous:
         return values
-    copy, size = np.empty_like(values, order="F"), max(50_000 // values.shape[1], 64)
-    for start in range(0, len(values), size):
-        copy[start : start + size] = values[start : start + size]
+    copy = np.empty_like(values, order="F")
+    for rows in row_chunks(values, 50_000):
+        copy[rows] = values[rows]
     return copy
 
 

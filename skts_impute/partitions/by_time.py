@@ -1,6 +1,6 @@
 """Bring together the rows of all series at each time, however a Dask frame is partitioned."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ from ..panel.clock import is_numeric, parse_stamps
 from ..panel.containers import Keys
 from ..panel.frames import Frame
 from .boxes import each, map_with
-from .layout import needs_steps, series_of
+from .layout import series_of
 from .lazy import map_with_margins
 from .margins import Margins, follow_series
 
@@ -32,18 +32,12 @@ def sample_by_time(X: Any, keys: Keys, share: float) -> pd.DataFrame:
     return _untagged(chosen.compute(), X._meta.index.name)
 
 
-def map_by_time(
-    X: Any,
-    function: Callable[[Any], Any],
-    meta: Any,
-    keys: Keys,
-    n_rows: int,
-    markers: Sequence[Any],
-) -> Any:
+def map_by_time(X: Any, function: Callable[[Any], Any], meta: Any, margins: Margins) -> Any:
     """`map_with_margins`, for a function that reads each series beside the others."""
+    keys = margins.keys
     index_is_time = keys.time not in X.columns and keys.series in X.columns
-    if X.npartitions == 1 or (index_is_time and X.known_divisions and not needs_steps(X, keys)):
-        return map_with_margins(X, function, meta, keys, n_rows, markers)
+    if X.npartitions == 1 or (index_is_time and X.known_divisions and not margins.counts_steps):
+        return map_with_margins(X, function, meta, margins)
     # Each row goes to the partition of its time, and comes back to its own once filled.
     moves = {"divisions": list(range(X.npartitions + 1)), "shuffle_method": "tasks"}
     slotted = _slotted(_tagged(X, keys), np.arange(1, X.npartitions) / X.npartitions)
@@ -52,21 +46,18 @@ def map_by_time(
         together,
         partial(_apply, function, X._meta.index.name),
         _with_tags(meta, together._meta),
-        Keys(_TIME, _SERIES, keep=True),
-        n_rows,
-        markers,
+        Margins.of(together, Keys(_TIME, _SERIES, keep=True), margins.n_rows, margins.markers),
     )
     back = filled.clear_divisions().set_index(_HOME, **moves)
     put_back = partial(_put_back, keys, meta)
-    result = X.map_partitions(put_back, back, meta=meta, enforce_metadata=False)
-    return result if keys.keep or not keys.columns else result.clear_divisions()
+    return X.map_partitions(put_back, back, meta=meta, enforce_metadata=False)
 
 
 def _tagged(X: Any, keys: Keys) -> Any:
     """Each row with its time as a number, its series, its index, and where it came from."""
     from dask import delayed
 
-    margins = Margins(keys, 0, (), needs_steps(X, keys))
+    margins = Margins.of(X, keys)
     all_starts = delayed(follow_series)(each(X, margins.census))[0]
     places = [delayed(tuple)([n, all_starts[n]]) for n in range(X.npartitions)]
     meta = _tag(margins, X._meta, (0, pd.Series([], dtype=int)))

@@ -4,7 +4,7 @@ The data is read three times, so that no worker need keep it: to count each seri
 each partition's ends, and to fill each partition with the ends that were passed along to it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from ..panel.containers import Keys
 from ..panel.frames import Frame
 from ..panel.reading import Schema
 from .boxes import each, map_with
-from .layout import by_rows, is_array, needs_steps
+from .layout import by_rows, is_array
 from .margins import Margins, follow_series
 
 
@@ -39,16 +39,8 @@ def empty_output(X: Any, names: np.ndarray, schema: Schema, keys: Keys) -> Any:
     return container.rebuild(rows.astype(types).assign(**indicators))
 
 
-def map_with_margins(
-    X: Any,
-    function: Callable[[Any], Any],
-    meta: Any,
-    keys: Keys,
-    n_rows: int,
-    markers: Sequence[Any],
-) -> Any:
+def map_with_margins(X: Any, function: Callable[[Any], Any], meta: Any, margins: Margins) -> Any:
     """Lazily apply a function from rows to as many rows, as if to all of X at once."""
-    margins = Margins(keys, n_rows, markers, needs_steps(X, keys))
     apply = partial(margins.apply, function, meta)
     if is_array(X):
         X = by_rows(X)
@@ -56,8 +48,7 @@ def map_with_margins(
         if X.ndim == 3:
             return map_with(X, function, None, meta, chunks)
         return map_with(X, apply, _surroundings(X, margins), meta, chunks)
-    result = map_with(X, apply, _surroundings(X, margins), meta)
-    return result if keys.keep or not keys.columns else result.clear_divisions()
+    return map_with(X, apply, _surroundings(X, margins), meta)
 
 
 def _surroundings(X: Any, margins: Margins) -> list[Any]:
@@ -65,7 +56,7 @@ def _surroundings(X: Any, margins: Margins) -> list[Any]:
     from dask import delayed
 
     found, numbers = delayed(follow_series)(each(X, margins.census)), range(X.npartitions)
-    starts, passing = ([each[n] for n in numbers] for each in (found[0], found[1]))
+    starts, passing = ([lists[n] for n in numbers] for lists in (found[0], found[1]))
     ends, carry = each(X, margins.ends, starts), delayed(margins.carry)
     before, after = [None], [None]
     for ahead, back in zip(numbers[:-1], numbers[:0:-1], strict=True):

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from ..panel.containers import Keys
-from .layout import series_of
+from .layout import needs_steps, series_of
 
 _NEAREST_READINGS = 100
 _STEP = "__step__"
@@ -43,6 +43,10 @@ class Margins:
     n_rows: int
     markers: Sequence[Any]
     counts_steps: bool
+
+    @classmethod
+    def of(cls, X: Any, keys: Keys, n_rows: int = 0, markers: Sequence[Any] = ()) -> Self:
+        return cls(keys, n_rows, markers, needs_steps(X, keys))
 
     def census(self, part: Any) -> pd.Series:
         """The number of rows in each series."""

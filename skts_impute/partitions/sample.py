@@ -24,7 +24,7 @@ def take_sample(X: Any, keys: Keys) -> Any:
     import dask
 
     if keys.series is not None and not is_array(X):
-        sizes = pd.concat(dask.compute(*each(X, Margins(keys, 0, (), False).census)))
+        sizes = pd.concat(dask.compute(*each(X, Margins.of(X, keys).census)))
         n_features = len(X.columns.difference(keys.columns))
         # A few series may share a clock, and can then only be learned from at the same times.
         if sizes.index.nunique() * n_features <= MOST_SIDE_BY_SIDE:

@@ -71,10 +71,9 @@ class SeriesFeatures(PanelTransformer):
             "Transform X in parts" + ("." if is_summary else ", or use kind='summary'."),
         )
         table, start = np.empty((panel.n_series, width), panel.values.dtype), 0
+        describe = summarize if is_summary else self._flatten
         for block in Blocks.of_series(panel):
-            table[start : start + block.n_series] = (summarize if is_summary else self._flatten)(
-                block
-            )
+            table[start : start + block.n_series] = describe(block)
             start += block.n_series
         return self._label(table, reading)
 
