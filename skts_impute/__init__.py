@@ -4,26 +4,30 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow __getattr__
-    from .auto.imputer import AutoImputer as AutoImputer
-    from .classical.autoregression import AutoregressiveImputer as AutoregressiveImputer
-    from .classical.interpolation import InterpolationImputer as InterpolationImputer
-    from .classical.matrix import MatrixFactorizationImputer as MatrixFactorizationImputer
-    from .classical.tensor import TensorCompletionImputer as TensorCompletionImputer
     from .comparison import compare as compare
+    from .imputers.auto import AutoImputer as AutoImputer
+    from .imputers.autoregressive import AutoregressiveImputer as AutoregressiveImputer
+    from .imputers.interpolation import InterpolationImputer as InterpolationImputer
+    from .imputers.matrix import MatrixFactorizationImputer as MatrixFactorizationImputer
+    from .imputers.tensor import TensorCompletionImputer as TensorCompletionImputer
+    from .io.reshape import regularize as regularize
+    from .io.reshape import sliding_windows as sliding_windows
+    from .io.reshape import split_series as split_series
     from .neural.brits import BRITSImputer as BRITSImputer
     from .neural.gan import GANImputer as GANImputer
     from .neural.mrnn import DropoutMultipleImputer as DropoutMultipleImputer
     from .neural.residual import ResidualNetImputer as ResidualNetImputer
     from .neural.tcbrnn import TCBRNNImputer as TCBRNNImputer
-    from .panel.reshape import regularize as regularize
-    from .panel.reshape import sliding_windows as sliding_windows
-    from .panel.reshape import split_series as split_series
     from .supervised.cgan import CGANRegressor as CGANRegressor
     from .supervised.features import SeriesFeatures as SeriesFeatures
+    from .supervised.multiple_imputation import (
+        MultipleImputationClassifier as MultipleImputationClassifier,
+    )
+    from .supervised.multiple_imputation import (
+        MultipleImputationRegressor as MultipleImputationRegressor,
+    )
     from .supervised.sasa import SASAClassifier as SASAClassifier
     from .supervised.sasa import SASARegressor as SASARegressor
-    from .uncertainty.estimators import MultipleImputationClassifier as MultipleImputationClassifier
-    from .uncertainty.estimators import MultipleImputationRegressor as MultipleImputationRegressor
     from .uncertainty.pooling import pool as pool
 
 __version__ = "0.1.0"
@@ -31,27 +35,27 @@ __version__ = "0.1.0"
 # Names load on first use, which keeps torch out of programs that need no network
 # and lets the command line answer --help at once.
 _HOMES = {
-    "AutoImputer": "auto.imputer",
-    "AutoregressiveImputer": "classical.autoregression",
+    "AutoImputer": "imputers.auto",
+    "AutoregressiveImputer": "imputers.autoregressive",
     "BRITSImputer": "neural.brits",
     "CGANRegressor": "supervised.cgan",
     "DropoutMultipleImputer": "neural.mrnn",
     "GANImputer": "neural.gan",
-    "InterpolationImputer": "classical.interpolation",
-    "MatrixFactorizationImputer": "classical.matrix",
-    "MultipleImputationClassifier": "uncertainty.estimators",
-    "MultipleImputationRegressor": "uncertainty.estimators",
+    "InterpolationImputer": "imputers.interpolation",
+    "MatrixFactorizationImputer": "imputers.matrix",
+    "MultipleImputationClassifier": "supervised.multiple_imputation",
+    "MultipleImputationRegressor": "supervised.multiple_imputation",
     "ResidualNetImputer": "neural.residual",
     "SASAClassifier": "supervised.sasa",
     "SASARegressor": "supervised.sasa",
     "SeriesFeatures": "supervised.features",
     "TCBRNNImputer": "neural.tcbrnn",
-    "TensorCompletionImputer": "classical.tensor",
+    "TensorCompletionImputer": "imputers.tensor",
     "compare": "comparison",
     "pool": "uncertainty.pooling",
-    "regularize": "panel.reshape",
-    "sliding_windows": "panel.reshape",
-    "split_series": "panel.reshape",
+    "regularize": "io.reshape",
+    "sliding_windows": "io.reshape",
+    "split_series": "io.reshape",
 }
 _SUBMODULES = ("datasets", "gaps", "metrics", "plot")
 

@@ -9,28 +9,28 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .bounds import Bounds
-from .classical.groups import Autoregression
-from .diagnostics import check_readings, warn_if_shuffled
 from .docstrings import expand
-from .gaps.bridging import carry_forward, interpolate
-from .gaps.limit import parse_max_gap, too_long
-from .limits import Limits
+from .io.containers import Keys
+from .io.diagnostics import check_readings, warn_if_shuffled
+from .io.forms import is_dask
+from .io.output import output_names, wrap_output
+from .io.partitions import empty_output, fill_lazily, take_sample
+from .io.reading import Parsed, read
+from .methods.groups import Autoregression
 from .panel import SAMPLE_CELLS, Cells, Panel
 from .panel.blocks import Blocks
-from .panel.containers import Keys
-from .panel.forms import is_dask
 from .panel.grid import longest_jump, make_grid
-from .panel.output import output_names, wrap_output
-from .panel.reading import Reading, read
+from .panel.interpolation import carry_forward, interpolate
+from .panel.limits import Limits
 from .panel.scaling import Scaler
-from .parameters import check_choice, check_count, check_number, draw_seed
-from .partitions import empty_output, fill_lazily, take_sample
-from .progress import track
-from .scoring import Trial
+from .steps.bounds import Bounds
+from .steps.max_gap import parse_max_gap, too_long
 from .transformer import PanelTransformer
 from .uncertainty.calibration import Calibration, HeldOut, error_table
 from .uncertainty.draws import draw_levels, fit_noise
+from .uncertainty.scoring import Trial
+from .utils.parameters import check_choice, check_count, check_number, draw_seed
+from .utils.progress import progress, track
 
 _MOST_CONTEXT = 100_000
 
@@ -192,9 +192,10 @@ class BaseImputer(PanelTransformer):
         return False
 
     def _track(self, steps: Collection[T]) -> Iterable[T]:
-        return track(steps, type(self).__name__, self.verbose)
+        with progress(self.verbose, type(self).__name__):
+            return track(steps)
 
-    def _read(self, X: Any, more_per_cell: int = 0) -> Reading:
+    def _read(self, X: Any, more_per_cell: int = 0) -> Parsed:
         check_is_fitted(self)
         if is_dask(X):
             raise ValueError("Draws and intervals need data in memory. Compute a part of X first.")
@@ -203,7 +204,7 @@ class BaseImputer(PanelTransformer):
         self._limits.check(reading.panel, type(self).__name__, at_work, more_per_cell)
         return reading
 
-    def _learn(self, X: Any) -> Reading:
+    def _learn(self, X: Any) -> Parsed:
         self.__dict__.pop("schema_", None)  # so that a fit cut short leaves no half-fitted model
         self._check_parameters()
         reading = read(X, self._keys, self.missing_values, estimator=self)
@@ -269,7 +270,7 @@ class BaseImputer(PanelTransformer):
 
         return self._blocks(panel).map(estimate, self._track, threads=self._is_raw)[0]
 
-    def _read_for_uncertainty(self, X: Any, n_results: int) -> Reading:
+    def _read_for_uncertainty(self, X: Any, n_results: int) -> Parsed:
         check_is_fitted(self)
         if self.calibration_ is None:
             raise ValueError(
@@ -278,7 +279,7 @@ class BaseImputer(PanelTransformer):
             )
         return self._read(X, more_per_cell=12 * n_results)
 
-    def _quantiles(self, reading: Reading, levels: Levels) -> Iterator[np.ndarray]:
+    def _quantiles(self, reading: Parsed, levels: Levels) -> Iterator[np.ndarray]:
         """Completions at the given levels, from 0 to 1, of each gap's calibrated distribution."""
         blocks = self._blocks(reading.panel)
         shifted = blocks.map(lambda block: list(self._shift_fills(block, levels)), self._track)
@@ -305,10 +306,10 @@ class BaseImputer(PanelTransformer):
         self.bounds_.clip(fills, panel, self._is_causal)
         return fills
 
-    def _transform(self, reading: Reading) -> Any:
+    def _transform(self, reading: Parsed) -> Any:
         return self._output(self._finish(self._estimate(reading.panel), reading), reading)
 
-    def _output(self, completed: np.ndarray, reading: Reading) -> Any:
+    def _output(self, completed: np.ndarray, reading: Parsed) -> Any:
         return wrap_output(self, reading.complete(completed, self.add_indicator), reading)
 
     def _transform_lazily(self, X: Any) -> Any:
@@ -318,7 +319,7 @@ class BaseImputer(PanelTransformer):
         markers = self.schema_.columns.markers
         return fill_lazily(X, self, frozen.transform, meta, self._keys, markers)
 
-    def _finish(self, fills: np.ndarray, reading: Reading) -> np.ndarray:
+    def _finish(self, fills: np.ndarray, reading: Parsed) -> np.ndarray:
         """Bounded fills in the gaps that are short enough, and the readings everywhere else."""
         panel = reading.panel
         completed = self._bound(fills, panel)

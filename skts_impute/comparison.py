@@ -9,13 +9,13 @@ import pandas as pd
 from sklearn.base import clone
 
 from .base import BaseImputer
-from .classical.interpolation import InterpolationImputer
-from .experts import by_name
-from .panel.containers import Keys
-from .panel.forms import open_container, open_mask
-from .panel.reading import Reading, read
-from .parameters import draw_seed
-from .scoring import Trial
+from .ensemble.experts import by_name
+from .imputers.interpolation import InterpolationImputer
+from .io.containers import Keys
+from .io.forms import open_container, open_mask
+from .io.reading import Parsed, read
+from .uncertainty.scoring import Trial
+from .utils.parameters import draw_seed
 
 
 def compare(
@@ -98,7 +98,7 @@ def _first_given(values: list[Any]) -> Any:
     return next((each for each in values if np.ndim(each) or not pd.isna(each)), None)
 
 
-def _panel_mask(mask: Any, reading: Reading) -> np.ndarray | None:
+def _panel_mask(mask: Any, reading: Parsed) -> np.ndarray | None:
     if mask is None:
         return None
     spread = open_mask(mask, reading.rows)[:, reading.columns.owners].astype(float)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp
 
-from .panel.forms import open_container
-from .parameters import check_number
+from .io.forms import open_container
+from .utils.parameters import check_number
 
 
 def mae(truth: Any, filled: Any, mask: Any = None) -> float:

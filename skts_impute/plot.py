@@ -14,10 +14,10 @@ from matplotlib.dates import ConciseDateFormatter
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from .gaps import describe
-from .gaps.neighbours import find_runs
-from .panel.containers import Keys
-from .panel.forms import open_container
-from .panel.reading import Reading, read_with
+from .io.containers import Keys
+from .io.forms import open_container
+from .io.reading import Parsed, read_with
+from .panel.neighbours import find_runs
 
 _INK, _FILL, _TRUTH = "#30343b", "#d95f02", "#1b78b4"
 _MOST_POINTS = 1000
@@ -201,7 +201,7 @@ def _label_ticks(axis: Any, names: Sequence[Any], **style: Any) -> None:
     axis.set_ticks(shown, [_text(names[number]) for number in shown], fontsize="small", **style)
 
 
-def _aligned(other: Any, reading: Reading, options: dict[str, Any]) -> np.ndarray:
+def _aligned(other: Any, reading: Parsed, options: dict[str, Any]) -> np.ndarray:
     """Another array in X's form, as values of X's panel."""
     rows = open_container(other).rows
     if isinstance(rows, pd.DataFrame):
@@ -214,7 +214,7 @@ def _aligned(other: Any, reading: Reading, options: dict[str, Any]) -> np.ndarra
     return reading.timeline.to_panel(reading.columns.encode(rows)).values
 
 
-def _longest_fill(reading: Reading, completed: np.ndarray, column: int | None) -> tuple[int, slice]:
+def _longest_fill(reading: Parsed, completed: np.ndarray, column: int | None) -> tuple[int, slice]:
     panel = reading.panel
     columns = np.arange(len(reading.columns.names)) if column is None else np.array([column])
     places = reading.columns.firsts[columns]

@@ -6,8 +6,9 @@ from numpy.testing import assert_allclose
 from sklearn.impute import KNNImputer
 
 from skts_impute import AutoImputer, gaps
-from skts_impute.auto import gate, plan, stations
-from skts_impute.context import Table
+from skts_impute.candidates import Candidates
+from skts_impute.ensemble import network as gate
+from skts_impute.ensemble import plan, stations
 
 
 def error_ratio(imputer, truth, X):
@@ -93,7 +94,7 @@ def test_a_gate_learns_which_candidate_a_sign_points_to_and_how_far_it_errs():
     misses = candidates[sign, np.arange(9000)] + np.where(sign, 0.3, 0.03) * rng.standard_normal(
         9000
     )
-    table = Table(
+    table = Candidates(
         np.zeros(9000, "f4"), np.ones(9000, "f4"), 0 * sign, candidates, sign[None].astype("f4")
     )
     fills, doubts = gate.predict(

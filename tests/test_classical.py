@@ -9,9 +9,9 @@ from scipy.interpolate import PchipInterpolator
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 
-from skts_impute.classical import nuclear
-from skts_impute.classical.regression import Stage
-from skts_impute.classical.var import VectorAutoregression
+from skts_impute.methods import nuclear
+from skts_impute.methods.regression import Stage
+from skts_impute.methods.var import VectorAutoregression
 from skts_impute.panel import Panel
 
 
@@ -167,7 +167,7 @@ def test_dynamics_bridge_an_empty_row_where_mf_cannot(name):
 
 
 def test_very_wide_data_is_modelled_in_groups_of_related_features(monkeypatch):
-    monkeypatch.setattr("skts_impute.classical.groups.WIDEST_GROUP", 4)
+    monkeypatch.setattr("skts_impute.methods.groups.WIDEST_GROUP", 4)
     truth = np.tile(ar1(400, 2), 4) + 0.05 * ar1(400, 8, memory=0, seed=1)
     X, imputer = punch(truth), make("autoregressive", calibrate=True)
     assert gap_error(imputer.fit_transform(X), truth, X) < 0.1

@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 
 from skts_impute import SeriesFeatures, gaps
 from skts_impute.cli.main import main
-from skts_impute.panel.containers import Keys
-from skts_impute.partitions import sample
+from skts_impute.io.containers import Keys
+from skts_impute.io.partitions import sample
 
 distributed = pytest.importorskip("distributed", reason="needs the extra skts-impute[dask]")
 da, dd = (pytest.importorskip(f"dask.{name}") for name in ("array", "dataframe"))

@@ -12,10 +12,11 @@ from helpers import _, ar1, each, gap_error, long_frame, make, punch, record
 from numpy.testing import assert_allclose, assert_array_equal
 
 import skts_impute as si
-from skts_impute import gaps, memory
-from skts_impute.auto import plan
+from skts_impute import gaps
+from skts_impute.ensemble import plan
 from skts_impute.neural.correction import FeatureRegression, PartnerRegression
-from skts_impute.panel import Panel, blocks, threads
+from skts_impute.panel import Panel, blocks
+from skts_impute.utils import memory, threads
 
 TRUTH = record(45_000, 2)
 X = punch(TRUTH)

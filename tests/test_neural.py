@@ -15,7 +15,6 @@ from sklearn.model_selection import GridSearchCV
 from skorch.callbacks import Callback
 
 from skts_impute import AutoregressiveImputer
-from skts_impute.gaps.bridging import interpolate
 from skts_impute.neural import GRUICell
 from skts_impute.neural.adversarial import Critic
 from skts_impute.neural.base import hidden_error
@@ -23,6 +22,7 @@ from skts_impute.neural.batches import Round
 from skts_impute.neural.mrnn import _Scan
 from skts_impute.neural.tcbrnn import GapGate, PublishedTCBRNN
 from skts_impute.panel import Panel
+from skts_impute.panel.interpolation import interpolate
 from skts_impute.panel.windows import Windows
 
 pytestmark = pytest.mark.filterwarnings("ignore:The row order")

@@ -11,9 +11,9 @@ from hypothesis.extra import numpy as npst
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skts_impute import AutoregressiveImputer, InterpolationImputer
+from skts_impute.io.reading import read, read_with
+from skts_impute.methods.season import Season, find_period
 from skts_impute.panel import Panel
-from skts_impute.panel.reading import read, read_with
-from skts_impute.panel.season import Season, find_period
 
 DAYS = pd.to_datetime(["2024-01-01", "2024-01-02", "2024-01-11"])
 

@@ -1,4 +1,4 @@
-"""TCBRNN's experiments: its Table 1, the tasks after imputation, and its three sweeps."""
+"""TCBRNN's experiments: its Candidates 1, the tasks after imputation, and its three sweeps."""
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -89,7 +89,7 @@ def main():
         }
         results = run_all(jobs, options)
         for task in tasks:
-            show(f"Table 1: {task}", results.loc[task].dropna(axis=1))
+            show(f"Candidates 1: {task}", results.loc[task].dropna(axis=1))
     if "sweeps" in options.parts:
         jobs = {
             (f"watch, {rate:.0%} missing", name): (on_watch, imputers(options)[name], watch, rate)

@@ -10,9 +10,9 @@ import pandas as pd
 
 import skts_impute
 
-from ..panel.reading import read
-from ..panel.reshape import regularize
-from ..panel.timeline import RepeatedTimesError
+from ..io.reading import read
+from ..io.reshape import regularize
+from ..io.timeline import RepeatedTimesError
 from .formats import open_table
 from .formats.table import Table
 from .main import METHODS

@@ -7,12 +7,12 @@ from sklearn.metrics import mean_absolute_error
 from sklearn.pipeline import make_pipeline
 
 from .. import gaps
-from ..auto.imputer import AutoImputer
-from ..classical.autoregression import AutoregressiveImputer
-from ..classical.interpolation import InterpolationImputer
-from ..classical.tensor import TensorCompletionImputer
 from ..comparison import compare
 from ..datasets import load_pedestrians
+from ..imputers.auto import AutoImputer
+from ..imputers.autoregressive import AutoregressiveImputer
+from ..imputers.interpolation import InterpolationImputer
+from ..imputers.tensor import TensorCompletionImputer
 
 _TARGET = "261 Queen Street"
 

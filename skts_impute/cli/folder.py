@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..panel.containers import Keys
-from ..partitions import fill_lazily, take_sample
+from ..io.containers import Keys
+from ..io.partitions import fill_lazily, take_sample
 from .dataset import Dataset, named_columns
 from .fill import check_new_names, conclude, configure, impute, new_cells, summarize, training_rows
 from .numbers import Numbers

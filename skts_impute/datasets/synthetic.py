@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.signal import lfilter
 
-from ..parameters import check_choice, check_count, check_number, draw_seed
+from ..utils.parameters import check_choice, check_count, check_number, draw_seed
 
 CONDITIONAL_KINDS = ("exponential", "heteroscedastic", "multimodal", "butterfly")
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..panel.reading import Reading, read_with
-from .neighbours import find_runs, nearest_rows, time_to
+from ..io.reading import Parsed, read_with
+from ..panel.neighbours import find_runs, nearest_rows, time_to
 
 
 def summary(X: Any, **options: Any) -> pd.DataFrame:
@@ -52,7 +52,7 @@ def time_since_reading(X: Any, backward: bool = False, **options: Any) -> Any:
     return reading.like_X(reading.timeline.to_caller(steps))
 
 
-def _gaps(reading: Reading) -> pd.DataFrame:
+def _gaps(reading: Parsed) -> pd.DataFrame:
     panel = reading.panel
     firsts, lengths = find_runs(panel.with_values(panel.values[:, reading.columns.firsts]))
     return pd.DataFrame({"column": firsts.features, "length": lengths.astype(np.int64)})

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..io.containers import Keys
+from ..io.forms import blank, open_container, open_mask
+from ..io.reading import read_with
 from ..panel import Panel
-from ..panel.containers import Keys
-from ..panel.forms import blank, open_container, open_mask
-from ..panel.reading import read_with
-from ..parameters import check_count, check_number, draw_seed
-from .hiding import GapShapes, hide_blocks, hide_points
+from ..panel.hiding import GapShapes, hide_blocks, hide_points
+from ..utils.parameters import check_count, check_number, draw_seed
 
 Length = int | tuple[int, int]
 

@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 
 from ..base import BaseImputer
-from ..gaps.hiding import GapShapes, validation_rate
-from ..limits import Limits
+from ..methods.season import Season, resolve_period
 from ..panel import SAMPLE_CELLS, Panel
-from ..panel.season import Season, resolve_period
+from ..panel.hiding import GapShapes, validation_rate
+from ..panel.limits import Limits
 from ..panel.windows import Windows
-from ..parameters import check_choice, check_count
 from ..uncertainty.calibration import HeldOut
+from ..utils.parameters import check_choice, check_count
 from .batches import Batch, Round
 from .layers import masked_mean
 from .training import Feed, Network, Trained
@@ -91,7 +91,9 @@ class NetworkImputer(Trained, BaseImputer):
         self.window_ = min(wanted, max(int(visible.lengths.max()), 2))
 
     def _round(self, panel: Panel, wanted: np.ndarray) -> Round:
-        return Round(panel, wanted, self.season_.course(panel) if self.season_.period > 1 else None)
+        return Round(
+            panel, wanted, self.season_.component(panel) if self.season_.period > 1 else None
+        )
 
     def _rounds(
         self, visible: Panel, rng: np.random.Generator

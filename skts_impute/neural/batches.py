@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..context import Context
-from ..gaps.neighbours import nearest_rows
+from ..candidates import Describer
 from ..panel import Cells, Panel
+from ..panel.neighbours import nearest_rows
 from ..panel.windows import Windows
 from .layers import BothWays
 
@@ -41,7 +41,7 @@ class Batch:
     rng
         The source of noise, where noise is wanted.
     cells, table
-        The wanted cells as flat indices, and a `Context`'s description of them, if there is one.
+        The wanted cells as flat indices, and a `Describer`'s description of them, if there is one.
     """
 
     values: Tensor
@@ -86,7 +86,7 @@ class Round:
     wanted: np.ndarray
     course: np.ndarray | None = None
     guide: np.ndarray | None = None
-    context: Context | None = None
+    context: Describer | None = None
 
     @cached_property
     def _nearest(self) -> list[np.ndarray]:

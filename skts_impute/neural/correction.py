@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..classical.regression import fit_stage
-from ..gaps.bridging import interpolate
-from ..gaps.neighbours import typical_jumps
+from ..methods.regression import fit_stage
+from ..panel.interpolation import interpolate
+from ..panel.neighbours import typical_jumps
 from .batches import FAR, Batch, Round
 from .layers import Dense
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..parameters import check_choice, check_count, check_number
+from ..utils.parameters import check_choice, check_count, check_number
 from .adversarial import E2GAN, Adversarial, Critic, TwoStageGAN
 from .base import ImputingNetwork, StochasticImputer, hidden_error
 from .batches import Batch, Round

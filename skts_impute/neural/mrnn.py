@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..limits import Limits
-from ..parameters import check_number
+from ..panel.limits import Limits
+from ..utils.parameters import check_number
 from .base import CorrectedImputer, ImputingNetwork, StochasticImputer, hidden_error
 from .batches import Batch, Round
 from .correction import BRIDGE_RATES, CrossBridge, Inputs, squash

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..context import Context, Echoes, Relations
-from ..gaps.bridging import interpolate
-from ..gaps.hiding import GapShapes
+from ..candidates import CrossRegressions, Describer, Relations
 from ..panel import Cells, Panel
-from ..parameters import check_number
+from ..panel.hiding import GapShapes
+from ..panel.interpolation import interpolate
+from ..utils.parameters import check_number
 from .base import ImputingNetwork, NetworkImputer, hidden_error
 from .batches import Batch, Round
 from .correction import BRIDGE_RATES, CrossBridge, Inputs
@@ -31,14 +31,14 @@ class ResidualNet(ImputingNetwork):
         super().__init__()
         assert first.context is not None
         table = first.context.describe(Cells(np.zeros(1, dtype=int), np.zeros(1, dtype=int)))
-        n_features, n_candidates = first.panel.n_features, len(table.candidates) + 1
+        n_features, n_candidates = first.panel.n_features, len(table.estimates) + 1
         self.rate, width = rate, max(min(_HEAD, 2 * size), size)
         self.cross = CrossBridge(first, n_passes=2)
         self.inputs = Inputs(first)
         self.embed = Dense(Inputs.WIDTH * n_features, size, rng)
         self.lstm = BidirectionalLSTM(size, size, rng)
         self.mix = Dense(3 * size, width, rng)
-        self.of_cell = Dense(n_candidates + len(table.signs), width, rng)
+        self.of_cell = Dense(n_candidates + len(table.covariates), width, rng)
         self.shifts = uniform(rng, 0.3, n_features, width)
         self.gains = uniform(rng, 0.3, n_features, width)
         self.hidden = Dense(width, width, rng)
@@ -99,14 +99,14 @@ class ResidualNetImputer(NetworkImputer):
     def _set_up(self, visible: Panel, shapes: GapShapes, rng: np.random.Generator) -> None:
         super()._set_up(visible, shapes, rng)
         self.relations_ = Relations.fit(visible, self.season_)
-        self.echoes_ = Echoes.fit(visible, interpolate(visible), self.relations_.partners)
+        self.echoes_ = CrossRegressions.fit(visible, interpolate(visible), self.relations_.related)
 
     def _round(self, panel: Panel, wanted: np.ndarray) -> Round:
         """The anchor follows the season, and the echoes do not, so that their errors differ."""
-        course = self.season_.course(panel)
+        course = self.season_.component(panel)
         anchor = course + interpolate(panel.with_values(panel.values - course))
         echoes = self.echoes_.apply(panel, interpolate(panel))
-        context = Context(self.relations_, panel, [anchor], echoes)
+        context = Describer(self.relations_, panel, [anchor], echoes)
         return replace(super()._round(panel, wanted), context=context)
 
     def _build(self, first: Round, rng: np.random.Generator) -> ImputingNetwork:

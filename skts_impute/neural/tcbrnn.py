@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..classical.tensor import TensorCompletionImputer
-from ..experts import Expert, check_expert
-from ..gaps.hiding import GapShapes
+from ..ensemble.experts import Expert, check_expert
+from ..imputers.tensor import TensorCompletionImputer
 from ..panel import Panel
-from ..parameters import check_count, check_number
+from ..panel.hiding import GapShapes
 from ..uncertainty.calibration import HeldOut
+from ..utils.parameters import check_count, check_number
 from .base import TRAINING_RATE, CorrectedImputer, ImputingNetwork, hidden_error
 from .batches import Batch, Round
 from .correction import BRIDGE_RATES, CrossBridge, Inputs, Readout, squash

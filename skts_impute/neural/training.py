@@ -11,8 +11,8 @@ from skorch import NeuralNet
 from skorch.callbacks import Callback, EarlyStopping
 from torch import Tensor, nn
 
-from ..parameters import check_count, check_number
-from ..progress import track
+from ..utils.parameters import check_count, check_number
+from ..utils.progress import progress, track
 
 Move = tuple[Tensor, Iterable[nn.Parameter]]
 
@@ -108,7 +108,8 @@ class _Progress(Callback):
         self.verbose = verbose
 
     def on_train_begin(self, net: Net, **context: Any) -> None:
-        self.epochs_: Any = iter(track(range(net.max_epochs), self.label, self.verbose))
+        with progress(self.verbose, self.label):
+            self.epochs_: Any = iter(track(range(net.max_epochs)))
 
     def on_epoch_begin(self, net: Net, **context: Any) -> None:
         next(self.epochs_)

@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
+from ..utils.threads import map_on_threads
 from .core import Panel
-from .threads import map_on_threads
 
 BLOCK_CELLS = 400_000
 _MARGINS_IN_A_BLOCK = 10

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from ..utils.threads import map_on_threads
 from .core import Panel, row_chunks
-from .threads import map_on_threads
 
 _CHUNK_CELLS = 100_000
 

@@ -16,7 +16,7 @@ from torch.nn.functional import elu, softplus
 
 from ..neural.layers import Dense, normal
 from ..neural.training import Feed, Move, Network, Trained
-from ..parameters import check_count, check_number, draw_seed
+from ..utils.parameters import check_count, check_number, draw_seed
 
 _N_QUADRATURE = 256
 _N_ENERGY = 6

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from ..memory import check_memory
+from ..io.containers import Keys
+from ..io.output import input_names
+from ..io.reading import Parsed, read
 from ..panel import Panel
 from ..panel.blocks import Blocks
-from ..panel.containers import Keys
-from ..panel.output import input_names
-from ..panel.reading import Reading, read
 from ..panel.windows import Windows
-from ..parameters import check_choice
 from ..transformer import PanelTransformer
+from ..utils.memory import check_memory
+from ..utils.parameters import check_choice
 
 STATISTICS = ("mean", "std", "min", "max", "first", "last", "slope", "count")
 
@@ -100,7 +100,7 @@ class SeriesFeatures(PanelTransformer):
         windows = Windows.at(panel, panel.offsets[:-1], self.n_steps_).gather(panel.values)
         return windows.swapaxes(1, 2).reshape(panel.n_series, -1)
 
-    def _label(self, table: np.ndarray, reading: Reading) -> Any:
+    def _label(self, table: np.ndarray, reading: Parsed) -> Any:
         names = reading.container.names
         if names is None:
             return table

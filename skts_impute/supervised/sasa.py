@@ -14,13 +14,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 from torch import Tensor
 
-from ..limits import Limits
+from ..io.containers import Keys
+from ..io.reading import Parsed, read
 from ..neural.training import Feed, Network, Trained
 from ..panel import Panel
-from ..panel.containers import Keys
-from ..panel.reading import Reading, read
+from ..panel.limits import Limits
 from ..panel.scaling import Scaler
-from ..parameters import check_count, check_number, draw_seed
+from ..utils.parameters import check_count, check_number, draw_seed
 from .associations import SASA, SegmentLSTMs
 from .validation import split_blocks
 
@@ -120,7 +120,7 @@ class _SASAEstimator(Trained, BaseEstimator):
         weights = self.alpha_weight, self.beta_weight
         return SASA(segments, n_outputs, criterion, weights, self.dropout, rng)
 
-    def _describe(self, windows: Tensor, reading: Reading) -> None:
+    def _describe(self, windows: Tensor, reading: Parsed) -> None:
         attention = self._run(windows[:: len(windows) // 2000 + 1], "structure").mean(axis=0)
         names = reading.schema.feature_names(list(reading.columns.names))
         self.structure_ = pd.DataFrame(attention, index=names, columns=names)
@@ -137,7 +137,7 @@ class _SASAEstimator(Trained, BaseEstimator):
             for length in list(self.segments) or [None]:
                 check_count("Each of segments", length)
 
-    def _read(self, X: Any, name: str, fitted: bool = True) -> Reading:
+    def _read(self, X: Any, name: str, fitted: bool = True) -> Parsed:
         keys, schema = Keys(self.time_column, self.series_column), self.schema_ if fitted else None
         reading = read(X, keys, estimator=self, schema=schema, rows_as_series=True)
         _LIMITS.check(reading.panel, type(self).__name__, cells_at_work=0)

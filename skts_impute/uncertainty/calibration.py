@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from ..gaps.bridging import interpolate
-from ..gaps.neighbours import Readings, typical_jumps
+from ..io.columns import Columns
 from ..panel import Cells, Panel
-from ..panel.columns import Columns
+from ..panel.interpolation import interpolate
+from ..panel.neighbours import Neighbours, typical_jumps
 
 _MAX_CELLS = 40_000
 _CELLS_FOR_TREES = 1_500
@@ -70,7 +70,7 @@ class Calibration:
         stride = sum(len(held.truth) for held in rounds) // _MAX_CELLS + 1
         tables, features, errors, gaps = [], [], [], []
         for held in rounds:
-            readings, cells = Readings(held.panel), held.cells.pick(slice(None, None, stride))
+            readings, cells = Neighbours(held.panel), held.cells.pick(slice(None, None, stride))
             hints = None if held.hints is None else held.hints[::stride]
             tables.append(_describe(readings, cells, held.fills[::stride], hints, jumps, causal))
             features.append(cells.features)
@@ -98,7 +98,7 @@ class Calibration:
     def widths(
         self, panel: Panel, cells: Cells, fills: np.ndarray, hints: np.ndarray | None
     ) -> np.ndarray:
-        widths, readings = np.ones(len(fills)), Readings(panel)
+        widths, readings = np.ones(len(fills)), Neighbours(panel)
         for start in range(0, len(fills), _CHUNK):
             chunk = slice(start, start + _CHUNK)
             own = None if hints is None else hints[chunk]
@@ -118,7 +118,7 @@ _N_LINEAR = 6
 
 
 def _describe(
-    readings: Readings,
+    readings: Neighbours,
     cells: Cells,
     fills: np.ndarray,
     hints: np.ndarray | None,

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from scipy import special
 
-from ..classical.groups import Autoregression, fit_autoregression
+from ..methods.groups import Autoregression, fit_autoregression
 from ..panel import Cells, Panel
 
 _NOISE_CELLS = 150_000

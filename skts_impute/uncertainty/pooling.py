@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ..parameters import check_number
+from ..utils.parameters import check_number
 
 
 @dataclass(frozen=True, eq=False)

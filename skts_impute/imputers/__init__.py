@@ -1,0 +1,1 @@
+"""The estimators that users import. Each turns its parameters into a method."""

@@ -1,0 +1,125 @@
+"""Take X apart into stacked rows and their keys, and put it together again."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+Rows: TypeAlias = np.ndarray | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The columns that identify a row, and whether they stay among the output's columns."""
+
+    time: Hashable | None = None
+    series: Hashable | None = None
+    keep: bool = False
+
+    @property
+    def columns(self) -> list[Hashable]:
+        return [name for name in (self.series, self.time) if name is not None]
+
+
+class Container:
+    """X as the caller gave it.
+
+    Attributes
+    ----------
+    rows : 2-D array or pandas frame
+        The features of all rows of all series, in the caller's order.
+    series : ndarray of shape (n_rows,) or None
+        The number of each row's series; None for a single record.
+    names : pandas Index or None
+        The label of each series, in a long frame.
+    stamps : pandas Index or None
+        What may tell the time of each row.
+    declared : bool
+        Whether the caller named the stamps as time, so that they must be.
+    key_positions : list of (int, name)
+        Where the key columns stood.
+    """
+
+    rows: Any
+    series: np.ndarray | None = None
+    names: pd.Index | None = None
+    stamps: pd.Index | None = None
+    declared: bool = False
+    key_positions: Sequence[tuple[int, Hashable]] = ()
+
+    def rebuild(self, rows: Rows) -> Any:
+        """New rows, which may have extra columns, in the form that X had."""
+        return rows
+
+    def rebuild_as_table(self, rows: Rows) -> Any:
+        """Like ``rebuild``, but a 3-D array or a list becomes a long frame."""
+        return self.rebuild(rows)
+
+    def like_library(self, frame: pd.DataFrame) -> Any:
+        """Any pandas frame as a frame of the library that X came from."""
+        return frame
+
+
+class Record(Container):
+    """A 2-D array, or anything else that scikit-learn is left to judge."""
+
+    def __init__(self, X: Any) -> None:
+        self.rows = X
+
+
+class Stacked(Container):
+    """Several series, one after another."""
+
+    series: np.ndarray
+
+    def __init__(self, rows: Rows, lengths: Sequence[int] | np.ndarray) -> None:
+        self.rows = rows
+        self.lengths = np.asarray(lengths, dtype=int)
+        self.series = np.repeat(np.arange(len(lengths)), self.lengths)
+
+    def rebuild_as_table(self, rows: Rows) -> pd.DataFrame:
+        starts = np.cumsum(self.lengths) - self.lengths
+        times = np.arange(len(rows)) - starts[self.series] if self.stamps is None else self.stamps
+        index = pd.MultiIndex.from_arrays(
+            [self.series, times], names=["series", getattr(times, "name", None) or "time"]
+        )
+        return pd.DataFrame(rows).set_axis(index)
+
+    def _spans(self) -> zip:
+        stops = np.cumsum(self.lengths)
+        return zip((stops - self.lengths).tolist(), stops.tolist(), strict=True)
+
+
+class Cube(Stacked):
+    """A 3-D array."""
+
+    def __init__(self, X: np.ndarray) -> None:
+        n_series, length, n_features = X.shape
+        super().__init__(X.reshape(n_series * length, n_features), np.full(n_series, length))
+
+    def rebuild(self, rows: Rows) -> np.ndarray:
+        return np.asarray(rows).reshape(len(self.lengths), -1, rows.shape[1])
+
+
+class ArrayList(Stacked):
+    def __init__(self, X: Sequence[Any]) -> None:
+        arrays = [unmasked(item) for item in X]
+        for number, array in enumerate(arrays):
+            if array.ndim != 2 or array.shape[1] != arrays[0].shape[1]:
+                raise ValueError(
+                    f"Series {number} has shape {array.shape}, but series 0 has "
+                    f"{arrays[0].shape}. Give every series as (time, feature), with the same "
+                    "features."
+                )
+        super().__init__(np.concatenate(arrays), [len(array) for array in arrays])
+
+    def rebuild(self, rows: Rows) -> list[np.ndarray]:
+        return [rows[start:stop] for start, stop in self._spans()]
+
+
+def unmasked(array: Any) -> np.ndarray:
+    if isinstance(array, np.ma.MaskedArray):
+        return np.where(array.mask, np.nan, array.data)
+    return np.asarray(array)

@@ -1,0 +1,192 @@
+"""What a way of filling gaps is made of: a method, and the model that it learns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..panel import Panel
+from ..panel.hiding import GapShapes
+from ..panel.holdout import Validation
+from ..utils.progress import progress
+
+#: The candidates of a cell reach 21 cycles away, and its analogues 1,000 rows or more.
+_CONTEXT_ROWS, _CONTEXT_CYCLES = 1500, 22
+_VALIDATION_CELLS = 1_500_000
+_VALIDATION_RATE = 0.08
+_ENOUGH_HIDDEN = 30_000
+_MOST_ROUNDS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """What a model needs to see around a gap, so that large data can be filled in parts.
+
+    Parameters
+    ----------
+    rows : int
+        How many rows either side can bear on a fill, beyond each feature's nearest readings.
+    cycle : int, default=1
+        The steps in the season that the model follows.
+    causal : bool, default=False
+        Whether it reads no row later than the one being filled.
+    other_series : bool, default=False
+        Whether it reads other series at the same time.
+    """
+
+    rows: int
+    cycle: int = 1
+    causal: bool = False
+    other_series: bool = False
+
+
+class Model(ABC):
+    """What a `Method` learned. It knows nothing of containers or of scikit-learn.
+
+    Attributes
+    ----------
+    period : int or None
+        The steps in the season that it follows.
+    causal : bool
+        Whether it reads no row later than the one being filled.
+
+    See Also
+    --------
+    Method : Makes a model.
+    """
+
+    period: int | None
+    causal: bool
+
+    @abstractmethod
+    def fill(self, panel: Panel) -> np.ndarray:
+        """Estimate the gaps.
+
+        Parameters
+        ----------
+        panel : Panel
+            Any series with the features that the method was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_features)
+            A new array, finite at least wherever the panel has a gap.
+        """
+
+    @property
+    def context(self) -> Context:
+        """What the model needs to see around a gap; by default, enough for any built-in one."""
+        cycle, causal = getattr(self, "period", None) or 1, getattr(self, "causal", False)
+        return Context(rows=_CONTEXT_ROWS + _CONTEXT_CYCLES * cycle, cycle=cycle, causal=causal)
+
+    def fill_with_error_scale(self, panel: Panel) -> tuple[np.ndarray, np.ndarray | None]:
+        """Estimate the gaps, and how far off each estimate will be.
+
+        Parameters
+        ----------
+        panel : Panel
+            As for `fill`.
+
+        Returns
+        -------
+        fills : ndarray of shape (n_rows, n_features)
+            As from `fill`.
+        error_scale : ndarray of the same shape, or None
+            The expected absolute error. None, the default, leaves that to the calibration.
+        """
+        return self.fill(panel), None
+
+    @property
+    def has_deviations(self) -> bool:
+        """Whether the model shapes its own draws. If not, a small autoregression does."""
+        return type(self).deviations is not Model.deviations
+
+    def deviations(self, panel: Panel, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """Draw the fills' errors jointly, without end. Optional.
+
+        Parameters
+        ----------
+        panel : Panel
+            As for `fill`.
+        rng : numpy.random.Generator
+            The only source of randomness.
+
+        Returns
+        -------
+        iterator of ndarray of shape (n_rows, n_features)
+            Only their shape in time and across features counts; calibration sets their size.
+        """
+        raise NotImplementedError
+
+
+class Method(ABC):
+    """A way of filling gaps, with its settings. It never changes, and is cheap to make.
+
+    See Also
+    --------
+    Model : What it learns.
+    skts_impute.base.BaseImputer : Makes a scikit-learn estimator of it.
+    """
+
+    @abstractmethod
+    def fit(self, panel: Panel, rng: np.random.Generator) -> Model:
+        """Learn from the readings.
+
+        Parameters
+        ----------
+        panel : Panel
+            Inside an imputer, standardised float32 values on equal steps.
+        rng : numpy.random.Generator
+            The only source of randomness.
+
+        Returns
+        -------
+        Model
+            What was learned.
+        """
+
+    def fit_and_validate(
+        self, panel: Panel, rng: np.random.Generator
+    ) -> tuple[Model, list[Validation]]:
+        """Learn from the readings, and fill some that were held out, to calibrate on.
+
+        By default the method is fitted again for each of a few rounds of hiding. One that holds
+        cells out anyway derives from `SelfValidating` and reports those.
+
+        Parameters
+        ----------
+        panel : Panel
+            As for `fit`.
+        rng : numpy.random.Generator
+            The only source of randomness.
+
+        Returns
+        -------
+        model : Model
+            As from `fit`.
+        validations : list of Validation
+            Fills of cells that the model which made them never saw.
+        """
+        model = self.fit(panel, rng)
+        cycle = model.context.cycle
+        shapes = GapShapes(panel.subsample(_VALIDATION_CELLS, rng, cycle), cycle)
+        rounds: list[Validation] = []
+        with progress(verbose=False):
+            while len(rounds) < _MOST_ROUNDS and sum(len(r.fills) for r in rounds) < _ENOUGH_HIDDEN:
+                held = shapes.hold_out(rng, _VALIDATION_RATE)
+                fills = self.fit(held.visible, rng).fill(held.visible)
+                rounds.append(Validation(held, fills[held.cells]))
+        return model, rounds
+
+
+class SelfValidating(Method):
+    """A method that holds cells out in order to learn, and so is calibrated at no further cost."""
+
+    @abstractmethod
+    def fit_and_validate(
+        self, panel: Panel, rng: np.random.Generator
+    ) -> tuple[Model, list[Validation]]: ...
+
+    def fit(self, panel: Panel, rng: np.random.Generator) -> Model:
+        return self.fit_and_validate(panel, rng)[0]

@@ -1,0 +1,137 @@
+"""The distribution of a vector autoregression's missing cells, given all the others."""
+
+import numpy as np
+from scipy import linalg
+
+from ..panel import Cells, Panel
+from .regression import Stage, apply_weight
+from .solvers import Groups, Operator, conjugate_gradients
+
+_BAND = 3
+
+
+def assign_stages(stages: list[Stage], panel: Panel) -> np.ndarray:
+    """For each row, the deepest stage that its history allows."""
+    return np.searchsorted([stage.depth for stage in stages], panel.position, side="right") - 1
+
+
+class Smoother:
+    """The fills minimise the whitened residuals: ``sum(e[t]' precision e[t])``.
+
+    Arrays here are shaped (n_features, n_rows).
+    """
+
+    def __init__(self, stages: list[Stage], panel: Panel) -> None:
+        chosen = assign_stages(stages, panel)
+        self.terms = [
+            _Term(stage, chosen == number)
+            for number, stage in enumerate(stages)
+            if (chosen == number).any()
+        ]
+        cells = Cells.where(panel.missing)
+        self.gaps = cells.features * panel.n_rows + cells.rows
+        self.groups = Groups(panel.series[cells.rows])
+        # A series' own deepest stage, so that the other series have no say in its result.
+        deepest = chosen[panel.offsets[1:] - 1][panel.series[cells.rows]]
+        self.precondition = _banded_preconditioner(stages, deepest, cells, panel)
+
+    def solve(
+        self, start: np.ndarray, max_iter: int, rng: np.random.Generator | None = None
+    ) -> np.ndarray:
+        """The conditional mean, or with ``rng`` a draw, from a first guess at the completion."""
+        buffer = np.zeros(start.shape, dtype=np.float32)
+
+        def hessian(direction: np.ndarray) -> np.ndarray:
+            buffer.ravel()[self.gaps] = direction
+            return self._gradient(buffer, None)
+
+        gradient = self._gradient(start, rng)
+        completed = start.copy()
+        completed.ravel()[self.gaps] += conjugate_gradients(
+            hessian, gradient, self.precondition, self.groups, max_iter
+        )
+        return completed
+
+    def _gradient(self, y: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+        gradient = np.zeros(y.shape, dtype=np.float32)
+        for term in self.terms:
+            term.add_gradient(y, gradient, rng)
+        return gradient.ravel()[self.gaps]
+
+
+class _Term:
+    """One stage's share of the sum, over its rows."""
+
+    def __init__(self, stage: Stage, applies: np.ndarray) -> None:
+        self.stage = stage
+        self.precision = stage.precision.astype(np.float32)
+        lags, depth = [0, *stage.weights], stage.depth
+        self.at: dict[int, slice | np.ndarray]
+        if applies.mean() > 0.3:  # slices are worth some wasted rows
+            self.at = {lag: slice(depth - lag, len(applies) - lag) for lag in lags}
+            self.unused = np.flatnonzero(~applies[depth:])
+        else:
+            self.at = {lag: np.flatnonzero(applies) - lag for lag in lags}
+            self.unused = np.empty(0, dtype=int)
+
+    def add_gradient(
+        self, y: np.ndarray, gradient: np.ndarray, rng: np.random.Generator | None
+    ) -> None:
+        residuals = y[:, self.at[0]].copy()
+        for lag, weight in self.stage.weights.items():
+            residuals -= apply_weight(weight, y[:, self.at[lag]])
+        pull = self.precision @ residuals
+        if rng is not None:
+            # Noise of covariance `precision` here turns the minimiser into an exact draw.
+            root = np.linalg.cholesky(self.stage.precision).astype(np.float32)
+            pull += root @ rng.standard_normal(pull.shape, dtype=np.float32)
+        pull[:, self.unused] = 0
+        gradient[:, self.at[0]] += pull
+        for lag, weight in self.stage.weights.items():
+            gradient[:, self.at[lag]] -= apply_weight(weight, pull, transpose=True)
+
+
+def _banded_preconditioner(
+    stages: list[Stage], stage_of_cell: np.ndarray, cells: Cells, panel: Panel
+) -> Operator:
+    """Solve exactly along time within each feature, which is where long gaps are stiff."""
+    bands = np.zeros((len(stages), panel.n_features, _BAND + 2))
+    for number in np.flatnonzero(np.bincount(stage_of_cell)):
+        bands[number, :, :-1] = _own_band(stages[number])
+    entries = bands.ravel()
+    base = (stage_of_cell * panel.n_features + cells.features) * (_BAND + 2)
+    # A number line on which other series and features lie beyond the band.
+    places = cells.rows + (_BAND + 1) * panel.series[cells.rows]
+    places += cells.features * (panel.n_rows + (_BAND + 1) * (panel.n_series + 1))
+    matrix = np.zeros((_BAND + 1, len(places)), order="F")
+    matrix[0] = entries[base] * (1 + 1e-9)
+    for k in range(1, _BAND + 1):
+        matrix[k, :-k] = entries[base[:-k] + np.minimum(places[k:] - places[:-k], _BAND + 1)]
+    if not len(places):
+        return np.copy
+    factor = linalg.cholesky_banded(matrix, lower=True, overwrite_ab=True, check_finite=False)
+    return lambda residual: linalg.cho_solve_banded(
+        (factor, True), residual, check_finite=False
+    ).astype(np.float32)
+
+
+def _own_band(stage: Stage) -> np.ndarray:
+    """The Hessian between a feature's cells 0 to 3 steps apart.
+
+    Each cluster of adjacent lags adds a positive definite term of its own, so the sum is one too.
+    """
+    n_features = len(stage.precision)
+    full = {0: np.eye(n_features)} | {
+        lag: -(np.diag(weight[:, 0]) if weight.shape[1] == 1 else weight).astype(float)
+        for lag, weight in stage.weights.items()
+    }
+    lags = sorted(full)
+    band = np.zeros((n_features, _BAND + 1))
+    while lags:
+        cluster = [lag for lag in lags if lag <= lags[0] + _BAND]
+        lags = lags[len(cluster) :]
+        for lag in cluster:
+            pulled = stage.precision @ full[lag]
+            for earlier in cluster[: cluster.index(lag) + 1]:
+                band[:, lag - earlier] += (full[earlier] * pulled).sum(axis=0)
+    return band
