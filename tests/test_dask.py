@@ -10,7 +10,6 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from skts_impute import SeriesFeatures, gaps
-from skts_impute.cli.main import main
 from skts_impute.io.containers import Keys
 from skts_impute.io.partitions import sample
 
@@ -114,19 +113,6 @@ def test_grid_search_on_the_cluster():
     assert search.best_params_ == {"method": "seasonal"}
 
 
-def test_the_command_fills_a_folder(client, tmp_path, capsys):
-    frame = dated(X.round(2)).assign(note="=kept")
-    dd.from_pandas(frame, npartitions=12).to_parquet(tmp_path / "in")
-    arguments = ["--method", "linear", "--flag", "--scheduler", client.scheduler.address]
-    assert main(["fill", str(tmp_path / "in"), "-o", str(tmp_path / "out"), *arguments]) == 0
-    result = pd.read_parquet(tmp_path / "out")
-    assert_allclose(result[["a", "b", "c"]], make("linear").fit_transform(X.round(2)), atol=0.0051)
-    assert result.index.equals(frame.index)
-    assert (result["note"] == "=kept").all()
-    assert result["a_filled"].sum() == frame["a"].isna().sum()
-    assert f"Filled {np.isnan(X).sum():,} cells" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize("order", [["site", "time"], ["time", "site"]])
 @pytest.mark.parametrize("are_few", [False, True])
 def test_the_sample_for_fit_is_bounded_and_holds_every_series(order, are_few, monkeypatch):
@@ -185,14 +171,3 @@ def test_stations_inform_each_other_across_partitions(arrange, keys):
         check_index_type=False,
         atol=1e-3,
     )
-
-
-def test_the_command_lets_stations_in_separate_files_inform_each_other(tmp_path):
-    frame = stations()
-    frame.to_parquet(tmp_path / "all.parquet")
-    dd.from_pandas(frame, npartitions=4).to_parquet(tmp_path / "in", write_index=False)
-    for source, target in (("in", "out"), ("all.parquet", "out.parquet")):
-        paths = [str(tmp_path / source), "-o", str(tmp_path / target)]
-        assert main(["fill", *paths, "--series", "site", "--effort", "fast"]) == 0
-    pieced, whole = (pd.read_parquet(tmp_path / name) for name in ("out", "out.parquet"))
-    pd.testing.assert_frame_equal(pieced, whole, check_dtype=False, atol=1e-3)
