@@ -52,9 +52,9 @@ def evaluate(expression, task, options):
     imputer = make_estimator(expression, options.seed)
     filled, seconds = timed(imputer.fit_transform, task.X)
     row = {"mae": task.mae(filled), "ratio": task.ratio(filled), "seconds": seconds}
-    if options.intervals and imputer.calibration_ is not None:
+    if options.intervals and imputer.expected_error_ is not None:
         row |= interval_measures(task, imputer, filled)
-    if options.draws and imputer.calibration_ is not None:
+    if options.draws and imputer.expected_error_ is not None:
         draws = [np.asarray(draw) / task.scale for draw in imputer.sample(task.X, 10)]
         row["crps"] = metrics.crps(task.truth / task.scale, draws, task.scored)
     return row | {"published": published_measures(task, filled)}

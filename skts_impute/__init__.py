@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow __getattr__
+    from .base import BaseImputer as BaseImputer
     from .comparison import compare as compare
     from .imputers.auto import AutoImputer as AutoImputer
     from .imputers.autoregressive import AutoregressiveImputer as AutoregressiveImputer
@@ -13,11 +14,14 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow __getatt
     from .io.reshape import regularize as regularize
     from .io.reshape import sliding_windows as sliding_windows
     from .io.reshape import split_series as split_series
+    from .methods.base import Method as Method
+    from .methods.base import Model as Model
     from .neural.brits import BRITSImputer as BRITSImputer
     from .neural.gan import GANImputer as GANImputer
     from .neural.mrnn import DropoutMultipleImputer as DropoutMultipleImputer
     from .neural.residual import ResidualNetImputer as ResidualNetImputer
     from .neural.tcbrnn import TCBRNNImputer as TCBRNNImputer
+    from .panel.core import Panel as Panel
     from .supervised.cgan import CGANRegressor as CGANRegressor
     from .supervised.features import SeriesFeatures as SeriesFeatures
     from .supervised.multiple_imputation import (
@@ -37,6 +41,10 @@ __version__ = "0.1.0"
 _HOMES = {
     "AutoImputer": "imputers.auto",
     "AutoregressiveImputer": "imputers.autoregressive",
+    "BaseImputer": "base",
+    "Method": "methods.base",
+    "Model": "methods.base",
+    "Panel": "panel.core",
     "BRITSImputer": "neural.brits",
     "CGANRegressor": "supervised.cgan",
     "DropoutMultipleImputer": "neural.mrnn",

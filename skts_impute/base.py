@@ -1,54 +1,104 @@
-"""The contract that every imputer keeps, so that a method holds only its mathematics."""
+"""The estimator that every imputer is: it reads X, runs a method, and writes the result back."""
 
 import copy
-import numbers
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from .docstrings import expand
 from .io.containers import Keys
 from .io.diagnostics import check_readings, warn_if_shuffled
 from .io.forms import is_dask
-from .io.output import output_names, wrap_output
+from .io.output import output_names
 from .io.partitions import empty_output, fill_lazily, take_sample
-from .io.reading import Parsed, read
-from .methods.groups import Autoregression
-from .panel import SAMPLE_CELLS, Cells, Panel
-from .panel.blocks import Blocks
-from .panel.grid import longest_jump, make_grid
-from .panel.interpolation import carry_forward, interpolate
+from .io.reading import Parsed, Schema, read
+from .io.transformer import PanelTransformer
+from .methods.base import Method, SelfValidating
+from .methods.interpolation import Interpolation
+from .panel import SAMPLE_CELLS
 from .panel.limits import Limits
-from .panel.scaling import Scaler
-from .steps.bounds import Bounds
-from .steps.max_gap import parse_max_gap, too_long
-from .transformer import PanelTransformer
-from .uncertainty.calibration import Calibration, HeldOut, error_table
-from .uncertainty.draws import draw_levels, fit_noise
-from .uncertainty.scoring import Trial
-from .utils.parameters import check_choice, check_count, check_number, draw_seed
-from .utils.progress import progress, track
+from .panel.max_gap import parse_max_gap, too_long
+from .steps import prepared
+from .steps.base import innermost
+from .steps.blocks import blocks_for
+from .steps.bounds import Bounded
+from .uncertainty.scoring import Trial, mean_errors
+from .utils.fitting import fitting
+from .utils.parameters import check_count, check_flag, check_number, draw_seed
+from .utils.progress import progress
 
 _MOST_CONTEXT = 100_000
-
-T = TypeVar("T")
-Levels = Callable[[Panel, Cells], Iterable[Any]]
+#: The bytes for each cell of X that each job was measured to take, beside X itself.
+_BYTES_TO_FIT, _BYTES_TO_SCORE, _BYTES_PER_RESULT = 25, 40, 12
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class BaseImputer(PanelTransformer):
-    """Containers, time, scaling, bounds and scoring, around a method's ``_fit`` and ``_fill``.
+class BaseImputer(PanelTransformer, ABC):
+    """What every imputer does. A subclass adds its parameters and `build_method`.
 
-    Both get a `Panel` of standardised float32 values on equal steps.
+    Parameters
+    ----------
+    missing_values : scalar, list or dict, default=np.nan
+        Markers such as -200, read as missing beside NaN. A dict gives each column its own.
+    time_column : column name, default=None
+        The column that tells each row's time. By default the index does, or else row order.
+    series_column : column name or list of them, default=None
+        The columns that tell the series of a long frame apart.
+    keep_keys : bool or "index", default=False
+        By default the time and series columns leave the output, so that a forest can follow. True
+        keeps them where they are, and ``"index"`` moves them to the index of a pandas frame.
+    max_gap : int, str, timedelta or dict, default=None
+        A longer gap stays missing, whole. An integer counts missing steps; ``"6h"`` is the time
+        between the readings either side. A dict gives each column its own.
+    min_value : number, list, dict, "auto" or None, default="auto"
+        The lowest fill, for all features or for each. ``"auto"``: no fill below 0 for a feature
+        with no negative reading in ``fit`` or in the series at hand.
+    max_value : number, list, dict or None, default=None
+        The highest fill, likewise.
+    add_indicator : bool, default=False
+        Append one was-missing column for each feature.
+    random_state : int, RandomState, Generator or None, default=None
+        Decides all that is random.
+    verbose : bool or "auto", default="auto"
+        ``"auto"`` shows progress on a terminal or in a notebook once work passes two seconds.
+
+    Attributes
+    ----------
+    expected_error_ : DataFrame of shape (n_features_in_, 2) or None
+        Each column's mean absolute error on held-out readings, in its own units (``mae``), beside
+        linear interpolation's (``linear_mae``). None if the imputer is not calibrated.
+    context_rows_ : int
+        How many rows either side of a gap can bear on its fill, beyond the nearest readings.
+    model_ : Model
+        What the method learned, inside the steps that wrap it.
+    schema_ : Schema
+        The columns and the clock that ``fit`` found.
+    seed_ : int
+        The seed drawn from ``random_state``, which ``sample`` uses by default.
+    n_features_in_ : int
+        The number of columns seen in ``fit``, without the time and series columns.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    See Also
+    --------
+    skts_impute.Method : The mathematics, apart from containers and scikit-learn.
+
+    Examples
+    --------
+    >>> from skts_impute import InterpolationImputer
+    >>> isinstance(InterpolationImputer(), BaseImputer)
+    True
     """
 
     missing_values: Any = np.nan
     time_column: Hashable | None = None
-    series_column: Hashable | None = None
-    keep_keys: bool = False
+    series_column: Any = None
+    keep_keys: bool | str = False
     max_gap: Any = None
     min_value: Any = "auto"
     max_value: Any = None
@@ -56,38 +106,21 @@ class BaseImputer(PanelTransformer):
     random_state: Any = None
     verbose: bool | str = "auto"
 
+    #: The model's attributes that become fitted attributes, with an underscore after them.
+    _reported: ClassVar[tuple[str, ...]] = ()
     #: Whether the method does well when row order carries nothing.
     _handles_shuffled_rows: ClassVar[bool] = False
     _limits: ClassVar[Limits] = Limits()
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        cls.__doc__ = cls.__doc__ and expand(cls.__doc__)
+    @abstractmethod
+    def build_method(self) -> Method:
+        """Check the parameters that are particular to this imputer, and make its method.
 
-    def _check_parameters(self) -> None:
-        """Refuse invalid parameters, before any work."""
-        check_choice("verbose", self.verbose, ("auto", True, False))
-
-    def _fit(self, panel: Panel, rng: np.random.Generator) -> Sequence[HeldOut] | None:
-        """Learn from the panel; return any fills of cells held out, to calibrate on."""
-        raise NotImplementedError
-
-    def _fill(self, panel: Panel) -> np.ndarray:
-        """A new array like the panel's values, finite wherever they are missing."""
-        raise NotImplementedError
-
-    def _fill_with_hints(self, panel: Panel) -> tuple[np.ndarray, np.ndarray | None]:
-        """The fills, and the method's own guess at the size of each one's error, if it has one."""
-        return self._fill(panel), None
-
-    def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> Autoregression | None:
-        """The model that shapes draws, unless the method overrides ``_deviations``."""
-        return fit_noise(panel, rng)
-
-    def _deviations(self, panel: Panel, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        """Endless joint draws of the fills' errors. Only their shape counts, not their size."""
-        assert self.noise_ is not None
-        return self.noise_.deviations(panel, self._is_causal, rng)
+        Returns
+        -------
+        Method
+            Without scaling, bounds or calibration, which ``fit`` puts around it.
+        """
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from X.
@@ -95,237 +128,237 @@ class BaseImputer(PanelTransformer):
         Parameters
         ----------
         X : array, frame or list
-            One record ``(time, feature)``, a 3-D array ``(series, time, feature)``, a list of
-            records, or a long frame. Of a Dask collection, a bounded sample is learned from.
-        y : ignored
+            One record of shape (n_rows, n_features), a 3-D array (n_series, n_steps, n_features),
+            a list of records, or a long frame. Of a Dask collection, a bounded sample is used.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted imputer.
         """
-        self._learn(take_sample(X, self._keys))
+        self._learn(X)
         return self
 
     def transform(self, X: Any) -> Any:
-        """Fill the gaps of X. The result has X's container, index, columns and row order.
+        """Fill the gaps of X.
 
-        A Dask collection gives a lazy one.
+        Parameters
+        ----------
+        X : array, frame or list
+            One record of shape (n_rows, n_features), a 3-D array (n_series, n_steps, n_features),
+            a list of records, or a long frame.
+
+        Returns
+        -------
+        array, frame or list
+            In X's container, with its shape, index and row order, less the time and series columns
+            and plus any indicators. A Dask collection gives a lazy one.
         """
         return self._transform_lazily(X) if is_dask(X) else self._transform(self._read(X))
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """The same as ``fit(X).transform(X)``."""
-        return self.fit(X).transform(X) if is_dask(X) else self._transform(self._learn(X))
+        """Learn from X, and fill its gaps.
 
-    def transform_interval(self, X: Any, coverage: float = 0.9) -> tuple[Any, Any]:
-        """Bounds that hold a missing value with probability ``coverage``.
+        Parameters
+        ----------
+        X : array, frame or list
+            One record of shape (n_rows, n_features), a 3-D array (n_series, n_steps, n_features),
+            a list of records, or a long frame.
+        y : None
+            Ignored.
 
         Returns
         -------
-        lower, upper
-            In the form of X, and equal to it on observed cells.
+        array, frame or list
+            The same as ``fit(X).transform(X)``.
+        """
+        return self.fit(X).transform(X) if is_dask(X) else self._transform(self._learn(X))
+
+    def transform_interval(self, X: Any, coverage: float = 0.9) -> tuple[Any, Any]:
+        """Find bounds that hold each missing value with a given probability.
+
+        Parameters
+        ----------
+        X : array, frame or list
+            As for `transform`, but in memory.
+        coverage : float, default=0.9
+            That probability.
+
+        Returns
+        -------
+        lower, upper : array, frame or list
+            In the form of X, and equal to it on its readings.
         """
         check_number("coverage", coverage, high=1, strict=True)
-        reading = self._read_for_uncertainty(X, 2)
-        tail = (1 - coverage) / 2
-        ends = self._quantiles(reading, lambda panel, cells: [tail, 1 - tail])
-        lower, upper = (wrap_output(self, reading.complete(end), reading) for end in ends)
+        parsed, tail = self._read_for_uncertainty(X, n_results=2), (1 - coverage) / 2
+        with progress(self.verbose, type(self).__name__):
+            ends = self.model_.quantiles(parsed.panel, [tail, 1 - tail])
+        lower, upper = (self._write(end, parsed, indicator=False) for end in ends)
         return lower, upper
 
     def sample(self, X: Any, n_draws: int = 5, random_state: Any = None) -> list[Any]:
-        """Completed copies of X, each plausible as a whole, in time and across features.
+        """Draw completed copies of X, each plausible as a whole, in time and across features.
 
-        Each is like the result of ``transform``. Without a ``random_state`` the seed from ``fit``
-        is used, so the same call gives the same draws.
+        Parameters
+        ----------
+        X : array, frame or list
+            As for `transform`, but in memory.
+        n_draws : int, default=5
+            How many.
+        random_state : int, RandomState, Generator or None, default=None
+            By default the seed from ``fit``, so that the same call gives the same draws.
+
+        Returns
+        -------
+        list of length n_draws
+            Each is like the result of `transform`.
         """
         check_count("n_draws", n_draws)
-        reading = self._read_for_uncertainty(X, n_draws)
+        parsed = self._read_for_uncertainty(X, n_results=n_draws)
         rng = np.random.default_rng(self.seed_ if random_state is None else draw_seed(random_state))
-        draws = self._quantiles(
-            reading, lambda panel, cells: draw_levels(self._deviations(panel, rng), cells, n_draws)
-        )
-        return [self._output(draw, reading) for draw in draws]
+        with progress(self.verbose, type(self).__name__):
+            draws = self.model_.draws(parsed.panel, n_draws, rng)
+        return [self._write(draw, parsed, self.add_indicator) for draw in draws]
 
     def score(self, X: Any, y: Any = None) -> float:
-        """The skill ``1 - MAE / MAE of linear interpolation`` on cells hidden from X.
+        """Measure the skill on cells hidden from X, in gaps shaped like its own.
 
-        0 is interpolation and 1 is perfect. The hidden gaps are shaped like X's own and depend on
-        X alone. Data that ``fit`` saw scores too well; `compare` avoids that.
+        The hidden cells depend on X alone. Data that ``fit`` saw scores too well; `compare` avoids
+        that.
+
+        Parameters
+        ----------
+        X : array, frame or list
+            As for `fit`.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        float
+            ``1 - MAE / MAE of linear interpolation``: 0 is interpolation, and 1 is perfect.
         """
-        trial = Trial(self._read(take_sample(X, self._keys), more_per_cell=40).panel)
-        fills = self._bound(self._estimate(trial.visible), trial.visible)
-        baseline = self._bound(interpolate(trial.visible, self.scaler_.mean), trial.visible)
-        return trial.skill(fills, baseline)
+        trial = Trial(self._read(take_sample(X, self._keys), _BYTES_TO_SCORE).panel)
+        visible = trial.holdout.visible
+        return trial.skill(self.model_.fill(visible), self._baseline_.fill(visible))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the columns that ``transform`` returns."""
+        """Name the columns that `transform` returns.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The input's names, which must be those seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_features_out,)
+            The features, any keys that are kept, and any indicators.
+        """
         check_is_fitted(self)
         return output_names(self, self.schema_, self._keys, input_features, self.add_indicator)
-
-    @property
-    def context_rows_(self) -> int:
-        """How many rows either side of a gap can bear on its fill, beyond the nearest readings."""
-        check_is_fitted(self)
-        # Rows closer than a step apart each count toward max_gap.
-        counted = int(self.max_gap) + 1 if isinstance(self.max_gap, numbers.Integral) else 0
-        return max(self._margin, min(counted, _MOST_CONTEXT))
-
-    @property
-    def _margin(self) -> int:
-        return 200 if self._is_raw else 1500 + 22 * self._cycle
-
-    @property
-    def _cycle(self) -> int:
-        return getattr(self, "period_", None) or 1
 
     @property
     def _keys(self) -> Keys:
         return Keys(self.time_column, self.series_column, self.keep_keys)
 
-    @property
-    def _is_causal(self) -> bool:
-        return bool(getattr(self, "causal", False))
-
-    @property
-    def _is_raw(self) -> bool:
-        """Whether the method wants the original units and times instead, and keeps the readings."""
-        return False
-
-    @property
-    def _reads_other_series(self) -> bool:
-        return False
-
-    def _track(self, steps: Collection[T]) -> Iterable[T]:
-        with progress(self.verbose, type(self).__name__):
-            return track(steps)
-
-    def _read(self, X: Any, more_per_cell: int = 0) -> Parsed:
-        check_is_fitted(self)
-        if is_dask(X):
-            raise ValueError("Draws and intervals need data in memory. Compute a part of X first.")
-        reading = read(X, self._keys, estimator=self, schema=self.schema_)
-        at_work = self._blocks(reading.panel).most_cells
-        self._limits.check(reading.panel, type(self).__name__, at_work, more_per_cell)
-        return reading
-
     def _learn(self, X: Any) -> Parsed:
-        self.__dict__.pop("schema_", None)  # so that a fit cut short leaves no half-fitted model
-        self._check_parameters()
-        reading = read(X, self._keys, self.missing_values, estimator=self)
-        panel = reading.panel
-        self._limits.check(panel, type(self).__name__, SAMPLE_CELLS, 0 if self._is_raw else 25)
-        parse_max_gap(self.max_gap, timed=panel.step_seconds is not None)
-        self.scaler_ = self._fit_scaler(panel)
-        self.bounds_ = Bounds.fit(
-            self.min_value, self.max_value, reading.columns, self.scaler_.lowest
-        )
-        check_readings(reading, self.scaler_.unseen)
-        if not self._handles_shuffled_rows and self.time_column is None:
-            warn_if_shuffled(panel)
-        self.seed_ = draw_seed(self.random_state)
-        self.longest_jump_ = longest_jump(panel)
-        rng = np.random.default_rng(self.seed_)
-        held_out = self._fit(panel if self._is_raw else self._prepare(panel)[0], rng)
-        held_out = held_out or self._hold_out(panel, rng)
-        self.calibration_ = self.noise_ = self.expected_error_ = None
-        if held_out:
-            self.calibration_ = Calibration.fit(held_out, self._is_causal)
-            self.noise_ = self._fit_noise(held_out[0].panel, rng)
-            self.expected_error_ = error_table(held_out, reading.columns, self.scaler_.scale)
-        self.schema_ = reading.schema
-        return reading
+        with fitting(self):
+            check_flag("keep_keys", self.keep_keys, also=("index",))
+            check_flag("add_indicator", self.add_indicator)
+            check_flag("verbose", self.verbose, also=("auto",))
+            parsed = read(
+                take_sample(X, self._keys), self._keys, self.missing_values, estimator=self
+            )
+            self.schema_, panel, columns = parsed.schema, parsed.panel, parsed.columns
+            method = self.build_method()
+            per_cell = 0 if method.scaling == "none" else _BYTES_TO_FIT
+            self._limits.check(panel, type(self).__name__, SAMPLE_CELLS, per_cell)
+            limits = columns.each("max_gap", self.max_gap, default=None)
+            limits = [parse_max_gap(each, timed=panel.step_seconds is not None) for each in limits]
+            check_readings(parsed)
+            if not self._handles_shuffled_rows and self.time_column is None:
+                warn_if_shuffled(panel)
 
-    def _hold_out(self, panel: Panel, rng: np.random.Generator) -> Sequence[HeldOut] | None:
-        """Fills to calibrate on, for a method whose ``_fit`` holds nothing out."""
-        return None
+            self.seed_ = draw_seed(self.random_state)
+            rng = np.random.default_rng(self.seed_)
+            calibrate = isinstance(method, SelfValidating) or getattr(self, "calibrate", False)
+            check_flag("calibrate", calibrate)
+            whole = self.wrap_method(method, self.schema_, calibrate)
+            self.expected_error_ = None
+            if calibrate:
+                self.model_, validations = whole.fit_and_validate(panel, rng)
+                errors = mean_errors(validations, columns.owners)
+                self.expected_error_ = pd.DataFrame(errors, index=list(columns.names))
+            else:
+                self.model_ = whole.fit(panel, rng)
+            self._baseline_ = self.wrap_method(Interpolation(), self.schema_).fit(panel, rng)
+            for name in self._reported:
+                setattr(self, f"{name}_", getattr(innermost(self.model_), name, None))
+            # Rows closer than a step apart each count toward max_gap.
+            counted = max((each + 1 for each in limits if isinstance(each, int)), default=0)
+            self.context_rows_ = max(self.model_.context.rows, min(counted, _MOST_CONTEXT))
+        return parsed
 
-    def _fit_scaler(self, panel: Panel) -> Scaler:
-        return Scaler.fit(panel)
+    def wrap_method(self, method: Method, schema: Schema, calibrate: bool = False) -> Method:
+        """Put a method inside the steps that this imputer's shared parameters ask for.
 
-    def _prepare(self, panel: Panel) -> tuple[Panel, np.ndarray | None]:
-        """The panel standardised and on a grid, and the place of each original row in that."""
-        return make_grid(self.scaler_.standardize(panel), self.longest_jump_)
+        Parameters
+        ----------
+        method : Method
+            As from `build_method`.
+        schema : Schema
+            The columns of X, to which some parameters refer by name.
+        calibrate : bool, default=False
+            Whether the model should give quantiles and draws.
 
-    def _restore(self, values: np.ndarray, places: np.ndarray | None, panel: Panel) -> np.ndarray:
-        """From the method's rows and units back to the panel's."""
-        values = self.scaler_.restore(values if places is None else values[places])
-        # Nothing could be learned of a feature that was absent or constant in fit.
-        if (idle := ~self.scaler_.varies).any():
-            bridge = carry_forward if self._is_causal else interpolate
-            fallback = np.nan_to_num(self.scaler_.lowest[idle])
-            values[:, idle] = bridge(panel.with_values(panel.values[:, idle]), fallback)
-        return values
+        Returns
+        -------
+        Method
+            One that takes X's panel in its own units.
+        """
+        columns = schema.columns
+        lower = columns.each("min_value", self.min_value, default="auto")
+        upper = columns.each("max_value", self.max_value, default=None)
+        return Bounded.of(prepared(method, calibrate), lower, upper, columns)
 
-    def _blocks(self, panel: Panel) -> Blocks:
-        return Blocks.whole(panel) if self._reads_other_series else self._cut(panel)
-
-    def _cut(self, panel: Panel) -> Blocks:
-        # However short, a series may take the room of a whole cycle.
-        return Blocks.of(panel, self._margin, self._is_causal, padding=self._cycle - 1)
-
-    def _estimate(self, panel: Panel) -> np.ndarray:
-        def estimate(block: Panel) -> list[np.ndarray]:
-            if not block.missing.any():
-                return [block.values.copy(order="K")]
-            if self._is_raw:
-                return [self._fill(block)]
-            prepared, places = self._prepare(block)
-            return [self._restore(self._fill(prepared), places, block)]
-
-        return self._blocks(panel).map(estimate, self._track, threads=self._is_raw)[0]
+    def _read(self, X: Any, bytes_per_cell: int = 0) -> Parsed:
+        check_is_fitted(self)
+        parsed = read(X, self._keys, estimator=self, schema=self.schema_)
+        at_work = blocks_for(self.model_.context, parsed.panel).most_cells
+        self._limits.check(parsed.panel, type(self).__name__, at_work, bytes_per_cell)
+        return parsed
 
     def _read_for_uncertainty(self, X: Any, n_results: int) -> Parsed:
         check_is_fitted(self)
-        if self.calibration_ is None:
+        if is_dask(X):
+            raise ValueError("Draws and intervals need data in memory. Compute a part of X first.")
+        if self.expected_error_ is None:
             raise ValueError(
                 f"This {type(self).__name__} was not calibrated, so it does not know its errors. "
                 "Set calibrate=True and fit it again."
             )
-        return self._read(X, more_per_cell=12 * n_results)
+        return self._read(X, _BYTES_PER_RESULT * n_results)
 
-    def _quantiles(self, reading: Parsed, levels: Levels) -> Iterator[np.ndarray]:
-        """Completions at the given levels, from 0 to 1, of each gap's calibrated distribution."""
-        blocks = self._blocks(reading.panel)
-        shifted = blocks.map(lambda block: list(self._shift_fills(block, levels)), self._track)
-        return (self._finish(each, reading) for each in shifted)
+    def _transform(self, parsed: Parsed) -> Any:
+        with progress(self.verbose, type(self).__name__):
+            return self._write(self.model_.fill(parsed.panel), parsed, self.add_indicator)
 
-    def _shift_fills(self, panel: Panel, levels: Levels) -> Iterator[np.ndarray]:
-        assert self.calibration_ is not None
-        gaps, scaler = Cells.where(panel.missing), self.scaler_
-        prepared, places = self._prepare(panel)
-        fills, hints = self._fill_with_hints(panel if self._is_raw else prepared)
-        fills = fills if self._is_raw else self._restore(fills, places, panel)
-        cells = gaps if places is None else Cells(places[gaps.rows], gaps.features)
-        centres = (fills[gaps] - scaler.mean[gaps.features]) / scaler.scale[gaps.features]
-        widths = self.calibration_.widths(
-            prepared, cells, centres, None if hints is None else hints[cells]
-        )
-        widths *= (scaler.scale * scaler.varies)[gaps.features]
-        for level in levels(prepared, cells):
-            shifted = fills.astype(float)
-            shifted[gaps] += widths * self.calibration_.quantile(level)
-            yield shifted
-
-    def _bound(self, fills: np.ndarray, panel: Panel) -> np.ndarray:
-        self.bounds_.clip(fills, panel, self._is_causal)
-        return fills
-
-    def _transform(self, reading: Parsed) -> Any:
-        return self._output(self._finish(self._estimate(reading.panel), reading), reading)
-
-    def _output(self, completed: np.ndarray, reading: Parsed) -> Any:
-        return wrap_output(self, reading.complete(completed, self.add_indicator), reading)
+    def _write(self, completed: np.ndarray, parsed: Parsed, indicator: bool) -> Any:
+        if self.max_gap is not None:
+            limits = parsed.columns.each("max_gap", self.max_gap, default=None)
+            seconds, causal = parsed.timeline.seconds, self.model_.context.causal
+            completed[too_long(parsed.panel, limits, seconds, causal)] = np.nan
+        return self._wrap_output(parsed.complete(completed, indicator), parsed)
 
     def _transform_lazily(self, X: Any) -> Any:
         check_is_fitted(self)
-        meta = empty_output(X, self.get_feature_names_out(), self.schema_, self._keys)
-        frozen = copy.copy(self)  # a later fit must not change a result still to be computed
-        markers = self.schema_.columns.markers
-        return fill_lazily(X, self, frozen.transform, meta, self._keys, markers)
-
-    def _finish(self, fills: np.ndarray, reading: Parsed) -> np.ndarray:
-        """Bounded fills in the gaps that are short enough, and the readings everywhere else."""
-        panel = reading.panel
-        completed = self._bound(fills, panel)
-        if self.bounds_.are_explicit or not self._is_raw:
-            np.copyto(completed, panel.values, where=~panel.missing)
-        if self.max_gap is not None:
-            seconds = reading.timeline.seconds
-            completed[too_long(panel, self.max_gap, seconds, self._is_causal)] = np.nan
-        return completed
+        names, markers = self.get_feature_names_out(), self.schema_.columns.markers_by_name
+        meta = empty_output(X, names, self.schema_, self._keys, self.max_gap is not None)
+        # A copy, since a later fit must not change a result that is still to be computed.
+        frozen = copy.copy(self).set_output(transform="default")
+        filled = fill_lazily(X, self, frozen.transform, meta, self._keys, markers)
+        is_table_wanted = self._library and isinstance(meta, np.ndarray) and meta.ndim == 2
+        return filled.to_dask_dataframe(columns=list(names)) if is_table_wanted else filled

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from .base import BaseImputer
-from .ensemble.experts import by_name
+from .imputers.experts import Outside, by_name
 from .imputers.interpolation import InterpolationImputer
 from .io.containers import Keys
 from .io.forms import open_container, open_mask
@@ -65,18 +65,20 @@ def compare(
         keep=True,
     )
     markers = _first_given([missing_values, *(each.missing_values for each in ours)])
-    reading = read(X, keys, markers)
-    trial = Trial(reading.panel, draw_seed(random_state), _panel_mask(mask, reading))
-    visible = reading.container.rebuild(reading.without(trial.mask))
+    parsed = read(X, keys, markers)
+    seed = draw_seed(random_state)
+    trial = Trial(parsed.panel, seed, _panel_mask(mask, parsed))
+    visible = parsed.container.rebuild(parsed.without(trial.holdout.mask))
 
     def fill(imputer: Any) -> np.ndarray:
         if not isinstance(imputer, BaseImputer):
-            return _fill_with_other(imputer, trial.visible.values)
+            shown = trial.holdout.visible
+            return Outside(imputer).fit(shown, np.random.default_rng(seed)).fill(shown)
         shared = {"time_column": keys.time, "series_column": keys.series, "keep_keys": True}
         plain = {"missing_values": np.nan, "max_gap": None, "add_indicator": False}
         filled = clone(imputer).set_params(**shared, **plain).set_output(transform="default")
         rows = open_container(filled.fit_transform(visible), keys).rows
-        return reading.timeline.to_panel(reading.columns.encode(rows)).values
+        return parsed.timeline.to_panel(parsed.columns.encode(rows)).values
 
     baseline = fill(InterpolationImputer())
     table = {}
@@ -98,18 +100,11 @@ def _first_given(values: list[Any]) -> Any:
     return next((each for each in values if np.ndim(each) or not pd.isna(each)), None)
 
 
-def _panel_mask(mask: Any, reading: Parsed) -> np.ndarray | None:
+def _panel_mask(mask: Any, parsed: Parsed) -> np.ndarray | None:
     if mask is None:
         return None
-    spread = open_mask(mask, reading.rows)[:, reading.columns.owners].astype(float)
-    hidden = (reading.timeline.to_panel(spread).values > 0) & ~reading.panel.missing
+    spread = open_mask(mask, parsed.rows)[:, parsed.columns.owners].astype(float)
+    hidden = (parsed.timeline.to_panel(spread).values > 0) & ~parsed.panel.missing
     if not hidden.any():
         raise ValueError("The mask hides no reading. Make it true at some observed cells.")
     return hidden
-
-
-def _fill_with_other(imputer: Any, values: np.ndarray) -> np.ndarray:
-    filled = np.array(values)
-    seen = ~np.isnan(values).all(axis=0)  # scikit-learn's imputers drop empty columns
-    filled[:, seen] = np.asarray(clone(imputer).fit_transform(values[:, seen]))[:, : seen.sum()]
-    return filled

@@ -26,12 +26,10 @@ _MOST_LABELS = 40
 
 def gaps(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
     """Where the gaps are: one band for each feature, darker where more is missing."""
-    reading, ax = read_with(X, **options), _axes(ax)
-    panel = reading.panel
+    parsed, ax = read_with(X, **options), _axes(ax)
+    panel = parsed.panel
     starts = np.unique(np.linspace(0, panel.n_rows, _MOST_POINTS, endpoint=False).astype(int))
-    counts = np.add.reduceat(
-        panel.missing.T[reading.columns.firsts], starts, axis=1, dtype=np.int32
-    )
+    counts = np.add.reduceat(panel.missing.T[parsed.columns.firsts], starts, axis=1, dtype=np.int32)
     shares = counts / np.diff(starts, append=panel.n_rows)
     extent = (-0.5, panel.n_rows - 0.5, len(shares) - 0.5, -0.5)
     # The root keeps a lone gap visible in a bin of many rows.
@@ -40,8 +38,8 @@ def gaps(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
         shares, aspect="auto", cmap="Oranges", norm=norm, extent=extent, interpolation="nearest"
     )
     ax.figure.colorbar(image, ax=ax, label="share missing", ticks=[0, 0.1, 0.5, 1], pad=0.01)
-    _label_ticks(ax.yaxis, reading.columns.names)
-    stamps = reading.timeline.stamps
+    _label_ticks(ax.yaxis, parsed.columns.names)
+    stamps = parsed.timeline.stamps
     if panel.n_series == 1 and isinstance(stamps, pd.DatetimeIndex):
         pattern = "%Y-%m-%d" + "\n%H:%M:%S" * ((stamps[-1] - stamps[0]).days < 10)
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
@@ -97,35 +95,35 @@ def fills(
         Which rows to show, counted in time order through the series in turn. By default the
         surroundings of the longest filled gap.
     """
-    reading, ax = read_with(X, **options), _axes(ax)
-    names, completed = list(reading.columns.names), _aligned(filled, reading, options)
+    parsed, ax = read_with(X, **options), _axes(ax)
+    names, completed = list(parsed.columns.names), _aligned(filled, parsed, options)
     if feature is not None and feature not in names and feature not in range(len(names)):
         raise ValueError(f"feature={feature!r} is not among the columns {names[:20]}.")
     column: Any = names.index(feature) if feature in names else feature
-    column, around = _longest_fill(reading, completed, column)
-    rows, place = rows or around, reading.columns.firsts[column]
-    stamps = reading.timeline.stamps
+    column, around = _longest_fill(parsed, completed, column)
+    rows, place = rows or around, parsed.columns.firsts[column]
+    stamps = parsed.timeline.stamps
     if isinstance(stamps, pd.DatetimeIndex):
         x, label = stamps[rows].tz_localize(None).to_numpy(), ""
     elif isinstance(stamps, pd.TimedeltaIndex):
         x, label = (stamps[rows] / pd.Timedelta("1h")).to_numpy(), "hours"
     else:
-        x, label = (reading.panel.position if stamps is None else stamps.to_numpy())[rows], "step"
-    is_gap = reading.panel.missing[rows, place]
+        x, label = (parsed.panel.position if stamps is None else stamps.to_numpy())[rows], "step"
+    is_gap = parsed.panel.missing[rows, place]
     joined = np.convolve(is_gap, np.ones(3), mode="full")[1:-1] > 0
 
     def in_gaps(values: np.ndarray) -> np.ndarray:
         return np.where(joined, values[rows, place], np.nan)
 
     if interval is not None:
-        lower, upper = (in_gaps(_aligned(ends, reading, options)) for ends in interval)
+        lower, upper = (in_gaps(_aligned(ends, parsed, options)) for ends in interval)
         (at, low), (_, high) = _thin(x, lower, np.fmin), _thin(x, upper, np.fmax)
         ax.fill_between(at, low, high, color=_FILL, alpha=0.2, linewidth=0, label="interval")
     if truth is not None:
-        _line(ax, x, in_gaps(_aligned(truth, reading, options)), color=_TRUTH, label="truth")
+        _line(ax, x, in_gaps(_aligned(truth, parsed, options)), color=_TRUTH, label="truth")
     _line(ax, x, in_gaps(completed), color=_FILL, label="fill")
     dots = "." if len(x) <= 300 else ""
-    readings = reading.panel.values[rows, place]
+    readings = parsed.panel.values[rows, place]
     _line(ax, x, readings, color=_INK, label="reading", marker=dots, markersize=3)
     if not label:
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
@@ -201,23 +199,23 @@ def _label_ticks(axis: Any, names: Sequence[Any], **style: Any) -> None:
     axis.set_ticks(shown, [_text(names[number]) for number in shown], fontsize="small", **style)
 
 
-def _aligned(other: Any, reading: Parsed, options: dict[str, Any]) -> np.ndarray:
+def _aligned(other: Any, parsed: Parsed, options: dict[str, Any]) -> np.ndarray:
     """Another array in X's form, as values of X's panel."""
     rows = open_container(other).rows
     if isinstance(rows, pd.DataFrame):
         keys = Keys(options.get("time_column"), options.get("series_column"))
-        rows = rows.drop(columns=keys.columns, errors="ignore").iloc[:, : reading.rows.shape[1]]
+        rows = rows.drop(columns=keys.columns, errors="ignore").iloc[:, : parsed.rows.shape[1]]
     else:
-        rows = np.asarray(rows, dtype=float)[:, : reading.rows.shape[1]]
-    if rows.shape != reading.rows.shape:
-        raise ValueError(f"X has {reading.rows.shape} cells, but another argument {rows.shape}.")
-    return reading.timeline.to_panel(reading.columns.encode(rows)).values
+        rows = np.asarray(rows, dtype=float)[:, : parsed.rows.shape[1]]
+    if rows.shape != parsed.rows.shape:
+        raise ValueError(f"X has {parsed.rows.shape} cells, but another argument {rows.shape}.")
+    return parsed.timeline.to_panel(parsed.columns.encode(rows)).values
 
 
-def _longest_fill(reading: Parsed, completed: np.ndarray, column: int | None) -> tuple[int, slice]:
-    panel = reading.panel
-    columns = np.arange(len(reading.columns.names)) if column is None else np.array([column])
-    places = reading.columns.firsts[columns]
+def _longest_fill(parsed: Parsed, completed: np.ndarray, column: int | None) -> tuple[int, slice]:
+    panel = parsed.panel
+    columns = np.arange(len(parsed.columns.names)) if column is None else np.array([column])
+    places = parsed.columns.firsts[columns]
     firsts, lengths = find_runs(panel.with_values(panel.values[:, places]))
     if not len(lengths):
         return int(columns[0]), slice(0, panel.offsets[1])

@@ -7,15 +7,15 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from helpers import _, ar1, each, gap_error, long_frame, make, punch, record
 from numpy.testing import assert_allclose, assert_array_equal
 
 import skts_impute as si
 from skts_impute import gaps
 from skts_impute.ensemble import plan
-from skts_impute.neural.correction import FeatureRegression, PartnerRegression
+from skts_impute.io.reading import read
 from skts_impute.panel import Panel, blocks
+from skts_impute.steps.blocks import blocks_for
 from skts_impute.utils import memory, threads
 
 TRUTH = record(45_000, 2)
@@ -36,18 +36,16 @@ def in_blocks(monkeypatch):
     return call
 
 
-def cuts(values, causal=False):
-    return blocks.Blocks.of(Panel.from_array(values), 10, causal).edges[1:-1]
+def test_a_block_reaches_a_dead_sensors_readings_and_skips_the_rows_between(in_blocks):
+    values = np.ones((5000, 2))
+    values[200:4700, 0] = _
+    cut = in_blocks(lambda: blocks.Blocks.of(Panel.from_array(values), margin=10, causal=False))
+    assert cut.edges == list(range(0, 5001, 500))
+    assert_array_equal(list(cut)[4].times, np.r_[100:200, 1900:2600, 4700:4800])
 
 
-def test_a_series_is_not_cut_where_a_gap_would_lose_an_edge(in_blocks):
-    values = np.ones((3000, 2))
-    assert in_blocks(cuts, values) == [500, 1000, 1500, 2000, 2500]
-    values[1002:2100, 0] = _
-    assert in_blocks(cuts, values) == [500, 2500]
-    assert in_blocks(cuts, values, True) == [500, 1000, 2500]
-    values[:, 0] = _
-    assert in_blocks(cuts, values) == [500, 1000, 1500, 2000, 2500]
+def edges(imputer, panel):
+    return blocks_for(imputer.model_.context, panel).edges
 
 
 @each(["linear", "pchip", "previous", "median"])
@@ -65,7 +63,7 @@ def test_interpolation_in_blocks_gives_the_same_values(name, in_blocks):
 @each(["seasonal", "autoregressive", "autoregressive_causal", "latc", "trmf", "auto", "residual"])
 def test_learned_fills_in_blocks_are_as_good(name, in_blocks):
     imputer = make(name).fit(X[:3000])
-    assert len(in_blocks(imputer._blocks, Panel.from_array(X)).edges) > 3
+    assert len(in_blocks(edges, imputer, Panel.from_array(X))) > 3
     whole, pieced = imputer.transform(X), in_blocks(imputer.transform, X)
     assert gap_error(pieced, TRUTH, X) == pytest.approx(gap_error(whole, TRUTH, X), rel=0.005)
     cube = X[:3000].reshape(60, 50, 2)
@@ -74,7 +72,7 @@ def test_learned_fills_in_blocks_are_as_good(name, in_blocks):
 
 def test_causal_blocks_read_no_later_row(in_blocks):
     imputer, changed = make("autoregressive_causal").fit(X[:3000]), X.copy()
-    cut = in_blocks(imputer._blocks, Panel.from_array(X)).edges[1]
+    cut = in_blocks(edges, imputer, Panel.from_array(X))[1]
     changed[cut + 5 :] = _
     before, after = (in_blocks(imputer.transform, each)[: cut + 5] for each in (X, changed))
     assert_allclose(before, after, atol=1e-6)
@@ -107,17 +105,6 @@ def test_stations_are_learned_from_a_sample_and_filled_together(monkeypatch, in_
     assert gap_error(filled, truth, holed) < 0.3 * gap_error(linear, truth, holed)
     lower, upper = imputer.transform_interval(holed)
     assert 0.8 < ((lower <= truth) & (truth <= upper)).to_numpy()[holed.isna()].mean() < 0.97
-
-
-def test_the_sparse_regression_of_wide_data_equals_the_dense_one():
-    rng = np.random.default_rng(0)
-    start = rng.standard_normal((9, 9)) * (rng.random((9, 9)) < 0.3) * (1 - np.eye(9))
-    x = torch.tensor(rng.standard_normal((5, 4, 9)), dtype=torch.float32)
-    layers = [FeatureRegression(start), PartnerRegression(start, np.count_nonzero(start, 0).max())]
-    for layer in layers:
-        layer(x).square().sum().backward()
-        torch.optim.SGD(layer.parameters(), lr=0.01).step()
-    torch.testing.assert_close(layers[0](x), layers[1](x))
 
 
 def test_a_list_of_frames_keeps_each_ones_index():
@@ -165,4 +152,4 @@ def test_short_series_beside_a_long_cycle_are_not_all_padded_at_once(name):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5e7  # the padded tensor alone would have 14 million cells
-    assert imputer._blocks(imputer._read(parts).panel).edges[-2] > 16_000
+    assert edges(imputer, read(parts).panel)[-2] > 16_000

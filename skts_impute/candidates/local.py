@@ -14,32 +14,32 @@ _N_ANALOGUES = 20
 _REACH = 1000
 
 
-def local_echoes(
-    panel: Panel, completed: np.ndarray, echoes: list[np.ndarray], partners: np.ndarray
+def refine_locally(
+    panel: Panel, completed: np.ndarray, estimates: list[np.ndarray], related: np.ndarray
 ) -> list[np.ndarray]:
-    """Three refinements of the global ``echoes``, which stand in for them in short series."""
-    of_partners, of_levels, of_moves = refined = [each.copy(order="F") for each in echoes]
+    """Three refinements of the global regressions, which stand in for them in short series."""
+    on_related, on_levels, on_changes = refined = [each.copy(order="F") for each in estimates]
     for series in np.flatnonzero(panel.lengths >= SHORTEST_SERIES):
         rows = slice(*panel.offsets[series : series + 2])
         values, y = panel.values[rows], completed[rows].clip(-8, 8)
-        of_partners[rows] += drifting_misses(
-            values - of_partners[rows], y, of_partners[rows], partners
+        on_related[rows] += drifting_residuals(
+            values - on_related[rows], y, on_related[rows], related
         )
-        of_levels[rows] += analogue_misses(values - of_levels[rows], y)
-        of_moves[rows] = drifting_regression(y)
+        on_levels[rows] += analogue_residuals(values - on_levels[rows], y)
+        on_changes[rows] = drifting_regression(y)
     return refined
 
 
-def drifting_misses(
-    misses: np.ndarray, y: np.ndarray, echo: np.ndarray, partners: np.ndarray
+def drifting_residuals(
+    residuals: np.ndarray, y: np.ndarray, estimate: np.ndarray, related: np.ndarray
 ) -> np.ndarray:
-    """An echo's misses, regressed on the partners over the few days around each step."""
-    found = np.empty_like(misses)
-    for feature, others in enumerate(partners.T):
+    """A regression's residuals, regressed on the related features over about 100 steps around."""
+    found = np.empty_like(residuals)
+    for feature, others in enumerate(related.T):
         design = _blocks(
-            np.column_stack([y[:, others], echo[:, feature], np.ones_like(y[:, 0])]), 24
+            np.column_stack([y[:, others], estimate[:, feature], np.ones_like(y[:, 0])]), 24
         )
-        seen, target = ~np.isnan(misses[:, [feature]]), np.nan_to_num(misses[:, [feature]])
+        seen, target = ~np.isnan(residuals[:, [feature]]), np.nan_to_num(residuals[:, [feature]])
         size = np.abs(target).sum() / max(seen.sum(), 1) + 1e-6
         weighted = (design * _blocks(seen * size / (np.abs(target) + size), 24)).mT
         grams, moments = (_nearby(weighted @ each, 2) for each in (design, _blocks(target, 24)))
@@ -49,7 +49,7 @@ def drifting_misses(
 
 
 def drifting_regression(y: np.ndarray) -> np.ndarray:
-    """Each feature on all others, by how they moved together in the weeks around each step."""
+    """Each feature on all others, by how they moved together in about 400 steps around each."""
     n_rows, n_features = y.shape
     moves = y - 0.7 * np.vstack([y[:1], y[:-1]])
     moves = _blocks(moves / np.sqrt(np.abs(moves).mean(axis=1, keepdims=True) + 0.05), 48)
@@ -61,15 +61,15 @@ def drifting_regression(y: np.ndarray) -> np.ndarray:
     return (_blocks(y, 48) @ weights.mT.astype(np.float32)).reshape(-1, n_features)[:n_rows]
 
 
-def analogue_misses(misses: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """An echo's mean miss at the steps that look most like each one."""
+def analogue_residuals(residuals: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A regression's mean residual at the steps that look most like each one."""
     padded = np.arcsinh(np.pad(y, ((1, 1), (0, 0)), mode="edge"))
     looks = np.hstack([padded[1:-1], 0.5 * padded[:-2], 0.5 * padded[2:]])
     sizes = (looks**2).sum(axis=1) / 2
     evidence = np.hstack(
-        [np.nan_to_num(misses), ~np.isnan(misses)], dtype=np.float32, casting="unsafe"
+        [np.nan_to_num(residuals), ~np.isnan(residuals)], dtype=np.float32, casting="unsafe"
     )
-    found = np.empty_like(misses)
+    found = np.empty_like(residuals)
     for start in range(0, len(y), _REACH):
         first = max(min(start - _REACH, len(y) - 3 * _REACH), 0)
         rows, pool = slice(start, start + _REACH), slice(first, first + 3 * _REACH)

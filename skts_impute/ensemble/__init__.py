@@ -1,1 +1,1 @@
-"""AutoImputer: experts, and the learned blend of them."""
+"""AutoImputer's method: experts, and the learned blend of them."""

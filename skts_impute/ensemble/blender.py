@@ -1,20 +1,23 @@
 """Learn, cell by cell, how far to trust the experts and each cell's other candidates."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from ..candidates import CrossRegressions, Describer, Relations
 from ..candidates.local import SHORTEST_SERIES
+from ..methods.base import Method
 from ..methods.season import Season
 from ..panel import Cells, Panel
 from ..panel.hiding import GapShapes
+from ..panel.holdout import Holdout
 from ..panel.log_transform import LogTransform
 from ..utils.memory import check_memory
-from .experts import fill_all, fit_all
-from .network import Examples, Gate, predict
+from ..utils.progress import track
+from .experts import Fills, fill_all, fit_all
+from .network import BlenderNetwork, Examples, predict
 from .plan import Effort, Team
 
 _CHUNK = 16_384
@@ -22,20 +25,17 @@ _BYTES_PER_EXAMPLE = 400
 #: An expert whose error is this many times the best one's is not worth its time.
 _USELESS = 1.5
 
-Fills = Mapping[str, np.ndarray]
-Track = Callable[[range], Iterable[int]]
-
 
 @dataclass(eq=False)
 class Blender:
-    """Gates over the fills of the ``advisers``, the first of which is the anchor."""
+    """Networks that weigh the fills of the ``advisers``, the first of which is the anchor."""
 
     advisers: list[str]
     relations: Relations
-    warp: LogTransform
+    log: LogTransform
     is_local: bool
-    echoes: CrossRegressions = field(default_factory=CrossRegressions)
-    gates: Sequence[Gate] = ()
+    regressions: CrossRegressions = field(default_factory=CrossRegressions)
+    networks: Sequence[BlenderNetwork] = ()
 
     @classmethod
     def untrained(cls, panel: Panel, team: Team, effort: Effort, errors: dict[str, float]) -> Self:
@@ -49,7 +49,7 @@ class Blender:
             [name for name in useful if name != plain or name == ranked[0]],
             Relations.fit(panel, Season.fit(panel, team.period), team.causal),
             LogTransform.fit(panel),
-            effort.local_echoes and not team.causal and is_long,
+            effort.local_regressions and not team.causal and is_long,
         )
 
     def train(
@@ -59,7 +59,6 @@ class Blender:
         team: Team,
         effort: Effort,
         rng: np.random.Generator,
-        track: Track,
     ) -> None:
         advisers = {name: team.experts[name] for name in self.advisers}
         n_rounds = effort.n_rounds(panel, has_experts=len(team.experts) > 1)
@@ -68,37 +67,41 @@ class Blender:
         rounds = track(range(n_rounds))
         masks = _fresh_masks(panel, shapes, effort.hidden_share, rng)
         examples = Examples.join(self._examples(panel, next(masks), advisers, rng) for _ in rounds)
-        n_steps = effort.gate_steps(len(examples.target))
-        self.gates = [
-            Gate(effort.gate_width, panel.n_features).fit(examples, n_steps, rng)
-            for _ in track(range(effort.n_gates))
+        n_steps = effort.n_steps(len(examples.target))
+        self.networks = [
+            BlenderNetwork(effort.width, panel.n_features).fit(examples, n_steps, rng)
+            for _ in track(range(effort.n_networks))
         ]
 
-    def fit_echoes(self, panel: Panel, fills: Fills) -> None:
-        anchor, partners = fills[self.advisers[0]], self.relations.related
-        self.echoes = CrossRegressions.fit(panel, anchor, partners, self.warp, self.is_local)
+    def fit_regressions(self, panel: Panel, fills: Fills) -> None:
+        anchor, related = fills[self.advisers[0]], self.relations.related
+        self.regressions = CrossRegressions.fit(panel, anchor, related, self.log, self.is_local)
 
     def blend(self, panel: Panel, fills: Fills, cells: Cells) -> np.ndarray:
         """The cells' fills, and the errors to expect of them: shaped (2, n_cells)."""
-        context = self._context(panel, fills)
+        describer = self._describer(panel, fills)
         blended = np.empty((2, len(cells.rows)), dtype=np.float32)
         for start in range(0, len(cells.rows), _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            blended[:, chunk] = predict(self.gates, context.describe(cells.pick(chunk)))
+            blended[:, chunk] = predict(self.networks, describer.describe(cells.pick(chunk)))
         return blended
 
     def _examples(
-        self, panel: Panel, mask: np.ndarray, advisers: Mapping[str, Any], rng: np.random.Generator
+        self,
+        panel: Panel,
+        mask: np.ndarray,
+        advisers: Mapping[str, Method],
+        rng: np.random.Generator,
     ) -> Examples:
         """The experts are fitted anew for each mask, so that none has seen its cells."""
-        visible, cells = panel.hide(mask), Cells.where(mask)
-        fills = fill_all(fit_all(advisers, visible, rng), visible)
-        self.fit_echoes(visible, fills)
-        return Examples.of(self._context(visible, fills).describe(cells), panel.values[cells])
+        held = Holdout.of(panel, mask)
+        fills = fill_all(fit_all(advisers, held.visible, rng), held.visible)
+        self.fit_regressions(held.visible, fills)
+        return Examples.of(self._describer(held.visible, fills).describe(held.cells), held.truth)
 
-    def _context(self, panel: Panel, fills: Fills) -> Describer:
+    def _describer(self, panel: Panel, fills: Fills) -> Describer:
         advice = [fills[name] for name in self.advisers]
-        return Describer(self.relations, panel, advice, self.echoes.apply(panel, advice[0]))
+        return Describer(self.relations, panel, advice, self.regressions.apply(panel, advice[0]))
 
 
 def _fresh_masks(

@@ -11,7 +11,8 @@ from ..candidates import Candidates
 _BATCH = 512
 _CHUNK = 2048
 _RATE = 6e-3
-_DOUBT_WEIGHT = 0.5
+_BETA_1, _BETA_2 = 0.9, 0.99
+_ERROR_SCALE_WEIGHT = 0.5
 
 
 class Examples(NamedTuple):
@@ -43,7 +44,7 @@ class Examples(NamedTuple):
         return cls(inputs, features, target, scale, part.n_candidates)
 
 
-class Gate:
+class BlenderNetwork:
     """A small network that outputs a weight for each candidate, trained for absolute error.
 
     It is written in NumPy so that the fast effort needs no torch; scikit-learn's own network has
@@ -59,7 +60,7 @@ class Gate:
         shapes = [(n_in, self.width), (self.n_features, self.width), (self.width, half), (half,)]
         shapes += [(half, n_out), (n_out,)]
         flat = np.zeros(sum(map(np.prod, shapes)), dtype=np.float32)
-        gradient, speed, power = np.zeros((3, len(flat)), dtype=np.float32)
+        gradient, first_moment, second_moment = np.zeros((3, len(flat)), dtype=np.float32)
         self.weights, gradients = _views(flat, shapes), _views(gradient, shapes)
         for weight in self.weights[0], self.weights[2]:
             weight[:] = rng.standard_normal(weight.shape) / np.sqrt(len(weight))
@@ -72,24 +73,25 @@ class Gate:
                 inputs[cells], features[cells], target[cells], cost[cells], gradients
             )
             # AdamW, with a rate that warms up and then fades.
-            speed += 0.1 * (gradient - speed)
-            power += max(0.01, 1 / (step + 1)) * (gradient * gradient - power)
+            beta_2 = min(_BETA_2, step / (step + 1))  # a plain mean at first, so it has no bias
+            first_moment[:] = _BETA_1 * first_moment + (1 - _BETA_1) * gradient
+            second_moment[:] = beta_2 * second_moment + (1 - beta_2) * gradient**2
             rate = _RATE * min((step + 1) / (0.05 * n_steps), 1 - step / n_steps)
-            flat -= rate * (speed / (np.sqrt(power) + 1e-8) + decay * flat)
+            flat -= rate * (first_moment / (np.sqrt(second_moment) + 1e-8) + decay * flat)
         return self
 
-    def _forward(self, x: np.ndarray, features: np.ndarray) -> tuple[np.ndarray, ...]:
+    def forward(self, x: np.ndarray, features: np.ndarray) -> tuple[np.ndarray, ...]:
         first, of_feature, second, second_bias, last, last_bias = self.weights
-        one = x @ first
-        one += of_feature[features]
-        np.maximum(one, 0, out=one)
-        two = one @ second
-        two += second_bias
-        np.maximum(two, 0, out=two)
-        shares = two @ last
+        activations_1 = x @ first
+        activations_1 += of_feature[features]
+        np.maximum(activations_1, 0, out=activations_1)
+        activations_2 = activations_1 @ second
+        activations_2 += second_bias
+        np.maximum(activations_2, 0, out=activations_2)
+        shares = activations_2 @ last
         shares += last_bias
         correction = np.einsum("nk,nk->n", shares[:, :-1], x[:, : len(last_bias) - 1]) / 4
-        return correction, np.exp(shares[:, -1].clip(-6, 6)), one, two
+        return correction, np.exp(shares[:, -1].clip(-6, 6)), activations_1, activations_2
 
     def _differentiate(
         self,
@@ -99,37 +101,39 @@ class Gate:
         cost: np.ndarray,
         out: list[np.ndarray],
     ) -> None:
-        correction, doubt, one, two = self._forward(x, features)
-        pull = np.clip((correction - target) * 20, -1, 1) * cost / len(x)
-        pull = pull[:, None] * x[:, : len(out[5])]
+        correction, error_scale, activations_1, activations_2 = self.forward(x, features)
+        deltas = np.clip((correction - target) * 20, -1, 1) * cost / len(x)
+        deltas = deltas[:, None] * x[:, : len(out[5])]
         # The last output is the log of the error's expected size, under a Laplace likelihood.
-        pull[:, -1] = (
-            _DOUBT_WEIGHT * (1 - np.minimum(np.abs(correction - target) / doubt, 10)) / len(x)
+        deltas[:, -1] = (
+            _ERROR_SCALE_WEIGHT
+            * (1 - np.minimum(np.abs(correction - target) / error_scale, 10))
+            / len(x)
         )
-        out[4][:], out[5][:] = two.T @ pull, pull.sum(axis=0)
-        pull = (pull @ self.weights[4].T) * (two > 0)
-        out[2][:], out[3][:] = one.T @ pull, pull.sum(axis=0)
-        pull = (pull @ self.weights[2].T) * (one > 0)
-        out[0][:] = x.T @ pull
+        out[4][:], out[5][:] = activations_2.T @ deltas, deltas.sum(axis=0)
+        deltas = (deltas @ self.weights[4].T) * (activations_2 > 0)
+        out[2][:], out[3][:] = activations_1.T @ deltas, deltas.sum(axis=0)
+        deltas = (deltas @ self.weights[2].T) * (activations_1 > 0)
+        out[0][:] = x.T @ deltas
         ones, starts = np.ones(len(x), dtype=np.float32), np.arange(len(x) + 1)
-        out[1][:] = sparse.csc_array((ones, features, starts), (self.n_features, len(x))) @ pull
+        out[1][:] = sparse.csc_array((ones, features, starts), (self.n_features, len(x))) @ deltas
 
 
-def predict(gates: Sequence[Gate], table: Candidates) -> np.ndarray:
-    """The gates' mean fills, and the errors that they expect of them: shaped (2, n_cells)."""
+def predict(networks: Sequence[BlenderNetwork], table: Candidates) -> np.ndarray:
+    """The networks' mean fills, and the errors that they expect of them: shaped (2, n_cells)."""
     found = np.zeros((2, len(table.anchor)), dtype=np.float32)
     for start in range(0, len(table.anchor), _CHUNK):
         chunk = slice(start, start + _CHUNK)
         inputs = _inputs(table, chunk)
-        for gate in gates:
-            found[:, chunk] += gate._forward(inputs, table.features[chunk])[:2]
-    found *= table.scale / len(gates)
+        for network in networks:
+            found[:, chunk] += network.forward(inputs, table.features[chunk])[:2]
+    found *= table.scale / len(networks)
     found[0] += table.anchor
     return found
 
 
 def _inputs(table: Candidates, cells: slice) -> np.ndarray:
-    """A constant, the candidates and the signs, as (n_cells, n_inputs)."""
+    """A constant, the candidates and the covariates, as (n_cells, n_inputs)."""
     parts = [
         np.ones_like(table.anchor[None, cells]),
         table.estimates[:, cells],

@@ -1,17 +1,22 @@
 """Series that share a clock, laid side by side so that each can inform the others."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
 
+from ..methods.base import Context, Model
 from ..methods.season import Season
 from ..panel import MOST_SIDE_BY_SIDE, Cells, Panel
-from ..panel.grid import make_grid
-from ..panel.scaling import Scaler
-from ..uncertainty.calibration import HeldOut
+from ..panel.holdout import Holdout, Validation
+from ..steps.base import innermost
+from ..steps.blocks import InBlocksModel
+from ..steps.grid import OnGridModel
+from .stack import StackModel
 
+_LONGEST_JUMP = 256
 _FEWEST_STEPS = 100
 _WEAKEST_LINK = 0.1
 _STANDARD_ERRORS = 4
@@ -22,11 +27,9 @@ class Stations:
     """The series that ``fit`` met, in the order of the wide layout's columns."""
 
     names: pd.Index
-    scaler: Scaler
-    longest_jump: int
 
     @classmethod
-    def find(cls, panel: Panel, period: int | None, longest_jump: int) -> Self | None:
+    def find(cls, panel: Panel, period: int | None) -> Self | None:
         """None unless the series are few, long, simultaneous, and move together.
 
         A season that all share is no such tie, since each series alone can learn it.
@@ -39,17 +42,14 @@ class Stations:
         names = pd.Index(panel.names, tupleize_cols=False)
         names = names[np.argsort(names.astype(str))]
         rest = panel.with_values(panel.values - Season.fit(panel, period).component(panel))
-        wide, rest = (
-            _side_by_side(each, names.get_indexer(panel.names), len(names))[0]
-            for each in (panel, rest)
-        )
-        moves = np.nan_to_num(np.diff(rest.values[:20_000], axis=0)).clip(-5, 5)
+        wide = _side_by_side(rest, names.get_indexer(panel.names), len(names))[0]
+        moves = np.nan_to_num(np.diff(wide.values[:20_000], axis=0)).clip(-5, 5)
         moves /= np.linalg.norm(moves, axis=0) + 1e-9
         station = np.arange(wide.n_features) // panel.n_features
         links = (np.abs(moves.T @ moves) * (station != station[:, None])).max(axis=1)
         if np.median(links) < max(_WEAKEST_LINK, _STANDARD_ERRORS / np.sqrt(len(moves))):
             return None
-        return cls(names, Scaler.fit(wide), longest_jump)
+        return cls(names)
 
     def lay_out(self, panel: Panel) -> "Layout | None":
         """None where too few of the stations are present to stand in for each other."""
@@ -59,14 +59,13 @@ class Stations:
         if 2 * np.count_nonzero(stations >= 0) <= len(self.names):
             return None
         wide, rows = _side_by_side(panel, stations, len(self.names))
-        wide, places = make_grid(self.scaler.standardize(wide), self.longest_jump)
-        rows = rows if places is None else np.where(rows < 0, -1, places[rows])
-        return Layout(panel, wide, rows, stations[panel.series], self)
+        return Layout(wide, rows, stations[panel.series])
 
-    def one_by_one(self, held: HeldOut) -> HeldOut:
+    def one_by_one(self, validation: Validation) -> Validation:
         """Held-out cells of a wide panel, with each station as a series again."""
-        wide, n_stations = held.panel, len(self.names)
-        cube = self.scaler.restore(wide.values).reshape(wide.n_rows, n_stations, -1)
+        held, n_stations = validation.holdout, len(self.names)
+        wide = held.visible
+        cube = wide.values.reshape(wide.n_rows, n_stations, -1)
         long = Panel(
             np.asfortranarray(np.concatenate(cube.swapaxes(0, 1)), dtype=np.float32),
             np.tile(wide.times, n_stations),
@@ -75,11 +74,8 @@ class Stations:
         order = np.argsort(held.cells.features % long.n_features, kind="stable")
         rows, columns = held.cells.pick(order)
         stations, features = np.divmod(columns, long.n_features)
-        truth, fills = (
-            each[order] * self.scaler.scale[columns] + self.scaler.mean[columns]
-            for each in (held.truth, held.fills)
-        )
-        return HeldOut(long, Cells(stations * wide.n_rows + rows, features), truth, fills)
+        cells = Cells(stations * wide.n_rows + rows, features)
+        return Validation(Holdout(long, cells, held.truth[order]), validation.fills[order])
 
 
 def _side_by_side(panel: Panel, stations: np.ndarray, n_stations: int) -> tuple[Panel, np.ndarray]:
@@ -94,26 +90,55 @@ def _side_by_side(panel: Panel, stations: np.ndarray, n_stations: int) -> tuple[
     rows[placed] = found
     offsets = np.array([0, len(times)])
     wide = values.reshape(len(times), -1)
-    return Panel(wide, times, offsets, panel.step_seconds, panel.dated), rows
+    owners = panel.owners
+    if owners is not None:
+        owners = (owners + panel.n_features * np.arange(n_stations)[:, None]).ravel()
+    return Panel(wide, times, offsets, panel.step_seconds, panel.dated, owners=owners), rows
 
 
-@dataclass(frozen=True, eq=False)
-class Layout:
-    """One long panel and its wide form, in which each long row has a row and a station's place."""
+class Layout(NamedTuple):
+    """A long panel's wide form, and each long row's row and station there; -1 for no place."""
 
-    long: Panel
     wide: Panel
     rows: np.ndarray
-    places: np.ndarray
+    stations: np.ndarray
+
+
+@dataclass(eq=False)
+class StationsModel(Model):
+    """Fills the stations ``together``, and any other series ``apart``.
+
+    Both share one calibration, so it uses neither's predicted error scale.
+    """
+
     stations: Stations
+    together: Model
+    apart: StackModel
+
+    def __post_init__(self) -> None:
+        self.period, self.report = (
+            self.apart.period,
+            cast(StackModel, innermost(self.together)).report,
+        )
 
     @property
-    def placed(self) -> np.ndarray:
-        return self.rows >= 0
+    def context(self) -> Context:
+        return replace(self.apart.context, other_series=True)
 
-    def to_long(self, values: np.ndarray) -> np.ndarray:
-        """Wide values in the long panel's shape and units; NaN in the rows with no place."""
-        cube = self.stations.scaler.restore(values).reshape(len(values), -1, self.long.n_features)
-        long = cube[self.rows, self.places].astype(np.float32)
-        long[~self.placed] = np.nan
-        return long
+    def fill(self, panel: Panel) -> np.ndarray:
+        # Stations stay in one piece until they lie side by side, so their blocks are made here.
+        apart = InBlocksModel(OnGridModel(self.apart, _LONGEST_JUMP))
+        if (layout := self.stations.lay_out(panel)) is None:
+            return apart.fill(panel)
+        cube = self.together.fill(layout.wide).reshape(layout.wide.n_rows, -1, panel.n_features)
+        fills = cube[layout.rows, layout.stations].astype(np.float32)
+        if (unplaced := layout.rows < 0).any():
+            fills[unplaced] = apart.fill(panel)[unplaced]
+        return fills
+
+    @property
+    def has_deviations(self) -> bool:
+        return self.apart.has_deviations
+
+    def deviations(self, panel: Panel, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        return self.apart.deviations(panel, rng)

@@ -9,7 +9,7 @@ _MOST_CELLS = 100_000
 
 
 def choose_weights(errors: pd.DataFrame, gaps: np.ndarray) -> dict[str, float]:
-    """Greedy averaging (Caruana et al. 2004), held to the baseline as far as the gain is in doubt.
+    """Greedy averaging (Caruana et al. 2004), held to the baseline as far as the gain is unsure.
 
     ``errors`` has a column for each imputer, the baseline first. ``gaps`` tells which gap each
     cell lies in: the cells of one gap, however often it was hidden, are one piece of evidence.
@@ -20,8 +20,8 @@ def choose_weights(errors: pd.DataFrame, gaps: np.ndarray) -> dict[str, float]:
     if gaps.max(initial=0) >= _FEWEST_GAPS:
         found = _greedy(np.ascontiguousarray(table[:, :: table.shape[1] // _MOST_CELLS + 1]))
         gains = np.bincount(gaps, np.abs(table[0]) - np.abs(found @ table))
-        sureness = gains.mean() / (gains.std() / np.sqrt(len(gains)) + 1e-12)
-        trust = float(np.clip((sureness - 1) / 1.5, 0, 1))
+        z_score = gains.mean() / (gains.std() / np.sqrt(len(gains)) + 1e-12)
+        trust = float(np.clip((z_score - 1) / 1.5, 0, 1))
         weights = trust * found + (1 - trust) * weights
     return {name: float(weight) for name, weight in zip(errors, weights, strict=True) if weight > 0}
 

@@ -17,9 +17,9 @@ def summary(X: Any, **options: Any) -> pd.DataFrame:
     a         2        3            0.6     2         1.5            2
     b         5        0            0.0     0         0.0            0
     """
-    reading = read_with(X, **options)
-    missing = reading.panel.missing[:, reading.columns.firsts]
-    lengths = _gaps(reading).groupby("column")["length"].agg(["size", "median", "max"])
+    parsed = read_with(X, **options)
+    missing = parsed.panel.missing[:, parsed.columns.firsts]
+    lengths = _gaps(parsed).groupby("column")["length"].agg(["size", "median", "max"])
     lengths = lengths.reindex(range(missing.shape[1]), fill_value=0)
     table = {
         "observed": (~missing).sum(axis=0),
@@ -29,14 +29,14 @@ def summary(X: Any, **options: Any) -> pd.DataFrame:
         "median_gap": lengths["median"].astype(float),
         "longest_gap": lengths["max"],
     }
-    return pd.DataFrame(table).set_axis(list(reading.columns.names))
+    return pd.DataFrame(table).set_axis(list(parsed.columns.names))
 
 
 def gap_lengths(X: Any, **options: Any) -> pd.Series:
     """The length in rows of every gap, indexed by its feature."""
-    reading = read_with(X, **options)
-    gaps = _gaps(reading)
-    return gaps["length"].set_axis(pd.Index(reading.columns.names)[gaps["column"].to_numpy()])
+    parsed = read_with(X, **options)
+    gaps = _gaps(parsed)
+    return gaps["length"].set_axis(pd.Index(parsed.columns.names)[gaps["column"].to_numpy()])
 
 
 def time_since_reading(X: Any, backward: bool = False, **options: Any) -> Any:
@@ -47,12 +47,12 @@ def time_since_reading(X: Any, backward: bool = False, **options: Any) -> Any:
     >>> time_since_reading([[1.0], [np.nan], [np.nan], [4.0]]).ravel()
     array([0., 1., 2., 3.])
     """
-    reading = read_with(X, **options)
-    steps = time_to(reading.panel, nearest_rows(reading.panel, backward), backward)
-    return reading.like_X(reading.timeline.to_caller(steps))
+    parsed = read_with(X, **options)
+    steps = time_to(parsed.panel, nearest_rows(parsed.panel, backward), backward)
+    return parsed.like_X(parsed.timeline.to_caller(steps))
 
 
-def _gaps(reading: Parsed) -> pd.DataFrame:
-    panel = reading.panel
-    firsts, lengths = find_runs(panel.with_values(panel.values[:, reading.columns.firsts]))
+def _gaps(parsed: Parsed) -> pd.DataFrame:
+    panel = parsed.panel
+    firsts, lengths = find_runs(panel.with_values(panel.values[:, parsed.columns.firsts]))
     return pd.DataFrame({"column": firsts.features, "length": lengths.astype(np.int64)})

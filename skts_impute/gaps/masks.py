@@ -88,6 +88,6 @@ def _mask(
     choose: Callable[[Panel, np.random.Generator], np.ndarray],
 ) -> Any:
     check_number("rate", rate, high=1)
-    reading = read_with(X, **options)
-    mask = choose(reading.panel, np.random.default_rng(draw_seed(random_state)))
-    return reading.like_X(reading.timeline.to_caller(mask) & ~np.isnan(reading.values))
+    parsed = read_with(X, **options)
+    mask = choose(parsed.panel, np.random.default_rng(draw_seed(random_state)))
+    return parsed.like_X(parsed.timeline.to_caller(mask) & ~np.isnan(parsed.values))

@@ -4,20 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
-
 from ..base import BaseImputer
-from ..ensemble.experts import by_name, check_expert
-from ..ensemble.plan import EFFORTS, Team, baseline, choose_experts, choose_networks
-from ..ensemble.stack import Stack
-from ..ensemble.stations import Stations
-from ..methods.groups import Autoregression
-from ..methods.season import resolve_period
-from ..panel import SAMPLE_CELLS, Panel
+from ..ensemble.method import Ensemble
+from ..ensemble.plan import EFFORTS
+from ..methods.base import Method
 from ..panel.limits import Limits
-from ..uncertainty.calibration import HeldOut
-from ..utils.parameters import check_choice
-from .autoregressive import AutoregressiveImputer
+from ..steps.standardize import InOriginalUnits
+from ..utils.parameters import check_choice, check_flag
+from .experts import as_method, by_name
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -25,21 +19,45 @@ class AutoImputer(BaseImputer):
     """A learned blend of the other imputers.
 
     It hides readings the way the data hides them, has experts fill those gaps, and learns cell by
-    cell whom to trust. Further held-out cells set the final weights and calibrate the intervals.
-    On very little data it only weighs the experts, and keeps to interpolation when in doubt.
+    cell whom to trust. Further held-out cells set the final weights [1]_ and calibrate the
+    intervals. On very little data it only weighs the experts, and keeps to interpolation when in
+    doubt.
 
     Parameters
     ----------
+    missing_values : scalar, list or dict, default=np.nan
+        Markers such as -200, read as missing beside NaN. A dict gives each column its own.
+    time_column : column name, default=None
+        The column that tells each row's time. By default the index does, or else row order.
+    series_column : column name or list of them, default=None
+        The columns that tell the series of a long frame apart.
+    keep_keys : bool or "index", default=False
+        By default the time and series columns leave the output, so that a forest can follow. True
+        keeps them where they are, and ``"index"`` moves them to the index of a pandas frame.
+    max_gap : int, str, timedelta or dict, default=None
+        A longer gap stays missing, whole. An integer counts missing steps; ``"6h"`` is the time
+        between the readings either side. A dict gives each column its own.
+    min_value : number, list, dict, "auto" or None, default="auto"
+        The lowest fill, for all features or for each. ``"auto"``: no fill below 0 for a feature
+        with no negative reading in ``fit`` or in the series at hand.
+    max_value : number, list, dict or None, default=None
+        The highest fill, likewise.
+    add_indicator : bool, default=False
+        Append one was-missing column for each feature.
+    random_state : int, RandomState, Generator or None, default=None
+        Decides all that is random.
+    verbose : bool or "auto", default="auto"
+        ``"auto"`` shows progress on a terminal or in a notebook once work passes two seconds.
     effort : {"balanced", "fast", "best"}, default="balanced"
         ``"best"`` adds `ResidualNetImputer` to the blend; the others do not import torch.
     experts : list or dict of imputers, default=None
         In place of the built-in experts and network: this package's imputers, or any
-        scikit-learn imputer. Each is fitted once in every round of hiding.
+        scikit-learn imputer. Each keeps its own settings, and is fitted once in every round of
+        hiding unless it is a ``FrozenEstimator``.
     period : int, "auto" or None, default="auto"
         Steps in a cycle.
     causal : bool, default=False
         Read no row later than the one being filled.
-    {shared parameters}
 
     Attributes
     ----------
@@ -47,6 +65,32 @@ class AutoImputer(BaseImputer):
         Each expert's error on held-out cells, in standard deviations, with its skill against the
         baseline in the first row and its final weight. The last row is the blend.
     period_ : int or None
+        The period in use.
+    expected_error_ : DataFrame of shape (n_features_in_, 2) or None
+        Each column's mean absolute error on held-out readings, in its own units (``mae``), beside
+        linear interpolation's (``linear_mae``). None if the imputer is not calibrated.
+    context_rows_ : int
+        How many rows either side of a gap can bear on its fill, beyond the nearest readings.
+    model_ : Model
+        What the method learned, inside the steps that wrap it.
+    schema_ : Schema
+        The columns and the clock that ``fit`` found.
+    seed_ : int
+        The seed drawn from ``random_state``, which ``sample`` uses by default.
+    n_features_in_ : int
+        The number of columns seen in ``fit``, without the time and series columns.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    See Also
+    --------
+    AutoregressiveImputer : Its strongest expert, alone.
+    compare : Rank imputers on your own data.
+
+    References
+    ----------
+    .. [1] R. Caruana, A. Niculescu-Mizil, G. Crew and A. Ksikes, "Ensemble selection from
+       libraries of models", ICML, 2004.
 
     Examples
     --------
@@ -59,81 +103,38 @@ class AutoImputer(BaseImputer):
 
     effort: str = "balanced"
     experts: Sequence[Any] | Mapping[str, Any] | None = None
-    period: int | str | None = "auto"
+    period: Any = "auto"
     causal: bool = False
 
+    _reported: ClassVar[tuple[str, ...]] = ("period", "report")
     _handles_shuffled_rows: ClassVar[bool] = True
     _limits: ClassVar[Limits] = Limits(bytes_at_work=120)
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def build_method(self) -> Method:
         check_choice("effort", self.effort, tuple(EFFORTS))
-        experts = {} if self.experts is None else by_name("experts", self.experts)
-        for name, expert in experts.items():
-            check_expert("Each of experts", expert)
+        check_flag("causal", self.causal)
+        experts = {}
+        for name, expert in (
+            {} if self.experts is None else by_name("experts", self.experts)
+        ).items():
+            experts[name] = as_method(expert, getattr(self, "schema_", None))
             if self.causal and not getattr(expert, "causal", False):
                 raise ValueError(
                     f"The expert {name} may read later rows. With causal=True, use experts that "
                     "have causal=True too, such as AutoregressiveImputer."
                 )
+        return Ensemble(
+            effort=self.effort,
+            experts=experts,
+            make_network=_residual_network,
+            period=self.period,
+            causal=self.causal,
+            # Side by side, the features are no longer those that such an expert's settings name.
+            side_by_side=not any(isinstance(each, InOriginalUnits) for each in experts.values()),
+        )
 
-    def _fit(self, panel: Panel, rng: np.random.Generator) -> list[HeldOut]:
-        self.period_ = resolve_period(self.period, panel)
-        self.stations_ = self.wide_stack_ = None
-        # Rounding to shared steps could show a causal fill a slightly later reading.
-        may_share = not self.causal or bool((panel.times == np.rint(panel.times)).all())
-        stations = Stations.find(panel, self.period_, longest_jump=256) if may_share else None
-        layout = stations and stations.lay_out(panel)
-        # Beside the stations' own stack, a quick one serves the series that fit did not meet.
-        self.stack_, held_out = self._fit_stack(panel, "fast" if layout else self.effort, rng)
-        if layout:
-            wide_stack, held_wide = self._fit_stack(layout.wide, self.effort, rng)
-            if wide_stack.skill > self.stack_.skill:
-                self.stations_, self.wide_stack_ = stations, wide_stack
-                held_out = [layout.stations.one_by_one(held) for held in held_wide]
-            elif self.effort != "fast":
-                self.stack_, held_out = self._fit_stack(panel, self.effort, rng)
-        self.report_ = (self.wide_stack_ or self.stack_).report
-        return held_out
 
-    def _fit_stack(
-        self, panel: Panel, effort: str, rng: np.random.Generator
-    ) -> tuple[Stack, list[HeldOut]]:
-        plan, period = EFFORTS[effort], self.period_
-        limit = min(plan.training_readings / max(1 - panel.missing.mean(), 0.01), SAMPLE_CELLS)
-        panel = panel.subsample(int(limit), rng, self._cycle)
-        if self.experts is None:
-            experts = choose_experts(effort, panel, period, self.causal)
-            networks = choose_networks(effort, panel, period, self.causal)
-        else:
-            experts, networks = by_name("experts", self.experts), {}
-        team = Team(dict([baseline(self.causal)]) | experts, networks, period, self.causal)
-        return Stack.fit(panel, team, plan, rng, self._track)
+def _residual_network(period: int | None, epochs: int) -> Method:
+    from .residual import ResidualNetImputer  # only here, since it loads torch
 
-    def _fill(self, panel: Panel) -> np.ndarray:
-        return self._fill_with_hints(panel)[0]
-
-    def _fill_with_hints(self, panel: Panel) -> tuple[np.ndarray, np.ndarray | None]:
-        if self.stations_ is None or self.wide_stack_ is None:
-            return self.stack_.fill(panel)
-        # Both stacks share one calibration, so neither's hints are used.
-        if not (layout := self.stations_.lay_out(panel)):
-            return self._fill_in_blocks(self.stack_, panel), None
-        fills = layout.to_long(self._fill_in_blocks(self.wide_stack_, layout.wide))
-        if not layout.placed.all():
-            fills[~layout.placed] = self._fill_in_blocks(self.stack_, panel)[~layout.placed]
-        return fills, None
-
-    @property
-    def _reads_other_series(self) -> bool:
-        return self.wide_stack_ is not None
-
-    def _fill_in_blocks(self, stack: Stack, panel: Panel) -> np.ndarray:
-        """Stations stay together until they lie side by side, so their blocks are made here."""
-        return self._cut(panel).map(lambda block: stack.fill(block)[:1], self._track)[0]
-
-    def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> Autoregression | None:
-        for member in self.stack_.members.values():
-            if isinstance(member.imputer, AutoregressiveImputer):
-                return member.imputer.model_
-        return super()._fit_noise(panel, rng)
+    return ResidualNetImputer(period=period, max_epochs=epochs, patience=epochs).build_method()

@@ -1,30 +1,48 @@
 """The imputer around the vector autoregression."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
-import numpy as np
-
-from ..methods.groups import Autoregression, fit_autoregression
-from ..methods.season import Season, resolve_period
-from ..panel import Panel
-from ..panel.log_transform import LogTransform
-from ..utils.parameters import check_count
-from .classical import ClassicalImputer
-
-_SMALL_CELLS = 20_000
+from ..base import BaseImputer
+from ..methods.autoregression import Autoregression
+from ..methods.base import Method
+from ..utils.parameters import check_count, check_flag
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class AutoregressiveImputer(ClassicalImputer):
+class AutoregressiveImputer(BaseImputer):
     """The exact conditional mean of a seasonal vector autoregression.
 
     Each feature follows its seasonal profile, its own recent past and the cycle before, the
     recent past of all others, and their surprises at the same instant. A fill uses the readings
-    both before and after it, so it meets both edges of a gap.
+    both before and after it, so it meets both edges of a gap. The model is fitted by stochastic
+    EM [1]_.
 
     Parameters
     ----------
+    missing_values : scalar, list or dict, default=np.nan
+        Markers such as -200, read as missing beside NaN. A dict gives each column its own.
+    time_column : column name, default=None
+        The column that tells each row's time. By default the index does, or else row order.
+    series_column : column name or list of them, default=None
+        The columns that tell the series of a long frame apart.
+    keep_keys : bool or "index", default=False
+        By default the time and series columns leave the output, so that a forest can follow. True
+        keeps them where they are, and ``"index"`` moves them to the index of a pandas frame.
+    max_gap : int, str, timedelta or dict, default=None
+        A longer gap stays missing, whole. An integer counts missing steps; ``"6h"`` is the time
+        between the readings either side. A dict gives each column its own.
+    min_value : number, list, dict, "auto" or None, default="auto"
+        The lowest fill, for all features or for each. ``"auto"``: no fill below 0 for a feature
+        with no negative reading in ``fit`` or in the series at hand.
+    max_value : number, list, dict or None, default=None
+        The highest fill, likewise.
+    add_indicator : bool, default=False
+        Append one was-missing column for each feature.
+    random_state : int, RandomState, Generator or None, default=None
+        Decides all that is random.
+    verbose : bool or "auto", default="auto"
+        ``"auto"`` shows progress on a terminal or in a notebook once work passes two seconds.
     period : int, "auto" or None, default="auto"
         Steps in a cycle.
     log : bool, default=False
@@ -34,15 +52,44 @@ class AutoregressiveImputer(ClassicalImputer):
         Rounds of drawing the gaps and refitting.
     causal : bool, default=False
         Read no row later than the one being filled: a filter instead of a smoother.
-    {classical parameters}
+    calibrate : bool, default=False
+        Also fit on data with readings hidden, which ``sample`` and ``transform_interval`` need.
 
     Attributes
     ----------
     period_ : int or None
         The period in use.
+    n_iter_ : int
+        The rounds that were run.
+    expected_error_ : DataFrame of shape (n_features_in_, 2) or None
+        Each column's mean absolute error on held-out readings, in its own units (``mae``), beside
+        linear interpolation's (``linear_mae``). None if the imputer is not calibrated.
+    context_rows_ : int
+        How many rows either side of a gap can bear on its fill, beyond the nearest readings.
+    model_ : Model
+        What the method learned, inside the steps that wrap it.
+    schema_ : Schema
+        The columns and the clock that ``fit`` found.
+    seed_ : int
+        The seed drawn from ``random_state``, which ``sample`` uses by default.
+    n_features_in_ : int
+        The number of columns seen in ``fit``, without the time and series columns.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    See Also
+    --------
+    AutoImputer : Blends this with other estimates.
+    InterpolationImputer : Uses each feature's own readings alone.
+
+    References
+    ----------
+    .. [1] S. F. Nielsen, "The stochastic EM algorithm: estimation and asymptotic results",
+       Bernoulli 6(3), 2000.
 
     Examples
     --------
+    >>> import numpy as np
     >>> a = np.random.default_rng(0).standard_normal(200).cumsum()
     >>> X = np.column_stack([a, 2 * a])
     >>> X[80:110, 1] = np.nan
@@ -51,37 +98,20 @@ class AutoregressiveImputer(ClassicalImputer):
     True
     """
 
-    period: int | str | None = "auto"
+    period: Any = "auto"
     log: bool = False
     max_iter: int | str = "auto"
     causal: bool = False
+    calibrate: bool = False
 
+    _reported: ClassVar[tuple[str, ...]] = ("period", "n_iter")
     _handles_shuffled_rows: ClassVar[bool] = True
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def build_method(self) -> Method:
         check_count("max_iter", self.max_iter, also=("auto",))
-
-    def _fit(self, panel: Panel, rng: np.random.Generator) -> None:
-        self.warp_ = LogTransform.fit(panel) if self.log else LogTransform.identity(panel)
-        panel = self.warp_.apply(panel)
-        self.period_ = resolve_period(self.period, panel)
+        check_flag("log", self.log)
+        check_flag("causal", self.causal)
         n_rounds = None if isinstance(self.max_iter, str) else self.max_iter
-        basis = panel
-        if self.period_ and panel.n_features > 1 and panel.values.size < _SMALL_CELLS:
-            # Profiles of few cycles differ by the gaps in each, and so blur how features relate.
-            first = fit_autoregression(panel, self.period_, rng, n_rounds)
-            basis = panel.with_values(first.mean(panel, causal=False))
-        self.season_ = Season.fit(basis, self.period_)
-        rest = panel.with_values(panel.values - self.season_.component(panel))
-        self.model_ = fit_autoregression(rest, self.period_, rng, n_rounds, self._track)
-        self.n_iter_ = self.model_.n_rounds
-
-    def _fill(self, panel: Panel) -> np.ndarray:
-        panel = self.warp_.apply(panel)
-        course = self.season_.component(panel, self.causal)
-        rest = self.model_.mean(panel.with_values(panel.values - course), self.causal)
-        return self.warp_.invert(course + rest)
-
-    def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> Autoregression:
-        return self.model_
+        return Autoregression(
+            period=self.period, log=self.log, n_rounds=n_rounds, causal=self.causal
+        )

@@ -1,30 +1,51 @@
-"""Fill each feature from its own readings."""
+"""The imputer that fills each feature from its own readings."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from ..methods.season import Season, resolve_period
-from ..panel import Cells, Panel
-from ..panel.interpolation import carry_forward, interpolate
+from ..base import BaseImputer
+from ..methods.base import Method
+from ..methods.interpolation import Interpolation, SeasonalInterpolation
 from ..panel.limits import Limits
-from ..panel.neighbours import Neighbours
-from ..utils.parameters import check_choice
-from .classical import ClassicalImputer
-
-_METHODS = ("linear", "pchip", "previous", "seasonal", "mean", "median")
+from ..utils.parameters import check_choice, check_flag
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class InterpolationImputer(ClassicalImputer):
+class InterpolationImputer(BaseImputer):
     """Fill each feature from its own readings, by their real distances in time.
 
     Parameters
     ----------
-    method : str, default="linear"
+    missing_values : scalar, list or dict, default=np.nan
+        Markers such as -200, read as missing beside NaN. A dict gives each column its own.
+    time_column : column name, default=None
+        The column that tells each row's time. By default the index does, or else row order.
+    series_column : column name or list of them, default=None
+        The columns that tell the series of a long frame apart.
+    keep_keys : bool or "index", default=False
+        By default the time and series columns leave the output, so that a forest can follow. True
+        keeps them where they are, and ``"index"`` moves them to the index of a pandas frame.
+    max_gap : int, str, timedelta or dict, default=None
+        A longer gap stays missing, whole. An integer counts missing steps; ``"6h"`` is the time
+        between the readings either side. A dict gives each column its own.
+    min_value : number, list, dict, "auto" or None, default="auto"
+        The lowest fill, for all features or for each. ``"auto"``: no fill below 0 for a feature
+        with no negative reading in ``fit`` or in the series at hand.
+    max_value : number, list, dict or None, default=None
+        The highest fill, likewise.
+    add_indicator : bool, default=False
+        Append one was-missing column for each feature.
+    random_state : int, RandomState, Generator or None, default=None
+        Decides all that is random.
+    verbose : bool or "auto", default="auto"
+        ``"auto"`` shows progress on a terminal or in a notebook once work passes two seconds.
+    method : {"linear", "pchip", "previous", "seasonal", "mean", "median"}, default="linear"
+        The rule:
+
         - ``"linear"``: straight lines, level beyond the first and the last reading.
-        - ``"pchip"``: smooth cubics that never overshoot the readings either side.
+        - ``"pchip"``: smooth cubics that never overshoot the readings either side [1]_.
         - ``"previous"``: the last reading; before the first, the mean from ``fit``.
         - ``"seasonal"``: the profile learned in ``fit``, plus a line through what it leaves.
         - ``"mean"``, ``"median"``: of the readings in ``fit``.
@@ -32,7 +53,38 @@ class InterpolationImputer(ClassicalImputer):
         Steps in a cycle, for ``"seasonal"``.
     causal : bool, default=False
         Read no row later than the one being filled. ``"linear"`` and ``"pchip"`` cannot.
-    {classical parameters}
+    calibrate : bool, default=False
+        Also fit on data with readings hidden, which ``sample`` and ``transform_interval`` need.
+
+    Attributes
+    ----------
+    period_ : int or None
+        The period in use; None unless ``method="seasonal"``.
+    expected_error_ : DataFrame of shape (n_features_in_, 2) or None
+        Each column's mean absolute error on held-out readings, in its own units (``mae``), beside
+        linear interpolation's (``linear_mae``). None if the imputer is not calibrated.
+    context_rows_ : int
+        How many rows either side of a gap can bear on its fill, beyond the nearest readings.
+    model_ : Model
+        What the method learned, inside the steps that wrap it.
+    schema_ : Schema
+        The columns and the clock that ``fit`` found.
+    seed_ : int
+        The seed drawn from ``random_state``, which ``sample`` uses by default.
+    n_features_in_ : int
+        The number of columns seen in ``fit``, without the time and series columns.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    See Also
+    --------
+    AutoregressiveImputer : Also uses the other features.
+    AutoImputer : The most accurate choice.
+
+    References
+    ----------
+    .. [1] F. N. Fritsch and J. Butland, "A method for constructing local monotone piecewise cubic
+       interpolants", SIAM Journal on Scientific and Statistical Computing 5(2), 1984.
 
     Examples
     --------
@@ -41,73 +93,22 @@ class InterpolationImputer(ClassicalImputer):
     """
 
     method: str = "linear"
-    period: int | str | None = "auto"
+    period: Any = "auto"
     causal: bool = False
+    calibrate: bool = False
 
+    _reported: ClassVar[tuple[str, ...]] = ("period",)
     _limits: ClassVar[Limits] = Limits(features=np.inf)
 
-    @property
-    def _is_raw(self) -> bool:
-        return self.method != "seasonal"
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_choice("method", self.method, _METHODS)
+    def build_method(self) -> Method:
+        rules = ("linear", "pchip", "previous", "seasonal", "mean", "median")
+        check_choice("method", self.method, rules)
+        check_flag("causal", self.causal)
         if self.causal and self.method in ("linear", "pchip"):
             raise ValueError(
                 f"method={self.method!r} needs the reading after a gap, so it cannot be causal. "
                 "Use method='previous', or AutoregressiveImputer(causal=True)."
             )
-
-    def _fit(self, panel: Panel, rng: np.random.Generator) -> None:
         if self.method == "seasonal":
-            self.period_ = resolve_period(self.period, panel)
-            self.season_ = Season.fit(panel, self.period_)
-            return
-        self.statistics_, self.unseen_ = self.scaler_.mean.copy(), self.scaler_.unseen
-        if self.method == "median":
-            self.statistics_[~self.unseen_] = np.nanmedian(panel.values[:, ~self.unseen_], axis=0)
-
-    def _fill(self, panel: Panel) -> np.ndarray:
-        bridge = carry_forward if self.causal or self.method == "previous" else interpolate
-        if self.method == "seasonal":
-            course = self.season_.component(panel, self.causal)
-            return course + bridge(panel.with_values(panel.values - course))
-        if self.method == "pchip":
-            return pchip(panel, self.statistics_)
-        if self.method in ("linear", "previous"):
-            return bridge(panel, self.statistics_)
-        fills = np.where(panel.missing, self.statistics_, panel.values)
-        fills[:, self.unseen_] = bridge(panel.with_values(panel.values[:, self.unseen_]))
-        return fills
-
-
-def pchip(panel: Panel, fallback: np.ndarray) -> np.ndarray:
-    """Monotone cubic interpolation (Fritsch and Butland 1984), for all series at once."""
-    filled = interpolate(panel, fallback)
-    gaps = Cells.where(panel.missing)
-    near = Neighbours(panel).around(gaps)
-    values, distances = zip(*(near.reading(k) for k in (-2, -1, 1, 2)), strict=True)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        widths = np.diff([-distances[0], -distances[1], distances[2], distances[3]], axis=0)
-        slopes = np.diff(values, axis=0) / widths
-        earlier, own, later = zip(widths, slopes, strict=True)
-        left, right = _tangent(own, earlier, later) - own[1], _tangent(own, later, earlier) - own[1]
-        share = distances[1] / own[0]
-        bend = own[0] * share * (1 - share) * (left * (1 - share) - right * share)
-    filled[gaps] += np.where(np.isnan(own[1]), 0, bend)
-    return filled
-
-
-_Secant = tuple[np.ndarray, np.ndarray]  # width and slope
-
-
-def _tangent(own: _Secant, adjoining: _Secant, opposite: _Secant) -> np.ndarray:
-    """The slope at the reading that the ``own`` and the ``adjoining`` interval share."""
-    (h0, s0), (h1, s1), (h2, s2) = own, adjoining, opposite
-    harmonic = 3 * (h0 + h1) / ((2 * h1 + h0) / s0 + (2 * h0 + h1) / s1)
-    inner = np.where(np.sign(s0) * np.sign(s1) > 0, harmonic, 0.0)
-    # At a series' end: a three-point estimate, held to the shape of the data.
-    end = ((2 * h0 + h2) * s0 - h0 * s2) / (h0 + h2)
-    end = np.sign(s0) * np.clip(np.sign(s0) * end, 0, 3 * np.abs(s0))
-    return np.where(np.isnan(s1), np.where(np.isnan(s2), s0, end), inner)
+            return SeasonalInterpolation(period=self.period, causal=self.causal)
+        return Interpolation(rule=self.method, causal=self.causal)

@@ -1,29 +1,27 @@
-"""What the matrix and the tensor imputers share."""
+"""The parameters that the matrix and the tensor imputers share."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from ..panel import Panel
-from ..panel.scaling import Scaler
-from ..utils.parameters import check_count, check_number
-from .classical import ClassicalImputer
+from ..base import BaseImputer
+from ..utils.parameters import check_count, check_flag, check_number
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LowRankImputer(ClassicalImputer):
+class LowRankImputer(BaseImputer):
     rank: int | str = "auto"
     alpha: float | str = "auto"
-    period: int | str | None = "auto"
+    period: Any = "auto"
     standardize: bool = True
     max_iter: int = 40
     tol: float = 1e-4
+    calibrate: bool = False
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def _low_rank_settings(self) -> dict[str, Any]:
         check_count("rank", self.rank, also=("auto",))
         check_number("alpha", self.alpha, strict=True, also=("auto",))
+        check_flag("standardize", self.standardize)
         check_count("max_iter", self.max_iter)
         check_number("tol", self.tol)
-
-    def _fit_scaler(self, panel: Panel) -> Scaler:
-        scaler = super()._fit_scaler(panel)
-        return scaler if self.standardize else scaler.with_one_scale()
+        names = ("rank", "alpha", "period", "standardize", "max_iter", "tol")
+        return {name: getattr(self, name) for name in names}

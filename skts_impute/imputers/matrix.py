@@ -1,16 +1,12 @@
 """The imputer around matrix factorization."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
-import numpy as np
-
-from ..methods.factors import Factorization
-from ..methods.season import resolve_period
-from ..panel import Panel
+from ..methods.base import Method
+from ..methods.matrix import MatrixFactorization
 from ..utils.parameters import check_choice
 from .low_rank import LowRankImputer
-
-_TRAINING_CELLS = 1_000_000
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -22,9 +18,29 @@ class MatrixFactorizationImputer(LowRankImputer):
 
     Parameters
     ----------
-    method : {"trmf", "mf"}, default="trmf"
-        In ``"trmf"`` (Yu et al. 2016) each hidden series follows an autoregression on lags 1, 2
-        and the period, so that it can bridge rows with no readings. ``"mf"`` ignores time.
+    missing_values : scalar, list or dict, default=np.nan
+        Markers such as -200, read as missing beside NaN. A dict gives each column its own.
+    time_column : column name, default=None
+        The column that tells each row's time. By default the index does, or else row order.
+    series_column : column name or list of them, default=None
+        The columns that tell the series of a long frame apart.
+    keep_keys : bool or "index", default=False
+        By default the time and series columns leave the output, so that a forest can follow. True
+        keeps them where they are, and ``"index"`` moves them to the index of a pandas frame.
+    max_gap : int, str, timedelta or dict, default=None
+        A longer gap stays missing, whole. An integer counts missing steps; ``"6h"`` is the time
+        between the readings either side. A dict gives each column its own.
+    min_value : number, list, dict, "auto" or None, default="auto"
+        The lowest fill, for all features or for each. ``"auto"``: no fill below 0 for a feature
+        with no negative reading in ``fit`` or in the series at hand.
+    max_value : number, list, dict or None, default=None
+        The highest fill, likewise.
+    add_indicator : bool, default=False
+        Append one was-missing column for each feature.
+    random_state : int, RandomState, Generator or None, default=None
+        Decides all that is random.
+    verbose : bool or "auto", default="auto"
+        ``"auto"`` shows progress on a terminal or in a notebook once work passes two seconds.
     rank : int or "auto", default="auto"
         The number of hidden series; ``"auto"`` is the number of features, up to 30.
     alpha : float or "auto", default="auto"
@@ -37,41 +53,60 @@ class MatrixFactorizationImputer(LowRankImputer):
         The most sweeps.
     tol : float, default=1e-4
         Stop once a sweep lowers the objective by less than this share.
-    {classical parameters}
+    calibrate : bool, default=False
+        Also fit on data with readings hidden, which ``sample`` and ``transform_interval`` need.
+    method : {"trmf", "mf"}, default="trmf"
+        In ``"trmf"`` [1]_ each hidden series follows an autoregression on lags 1, 2 and the period,
+        so that it can cross rows with no readings. ``"mf"`` ignores time.
 
     Attributes
     ----------
     period_ : int or None
+        The period in use.
+    n_iter_ : int
+        The sweeps that were run.
     objectives_ : list of float
         The objective after each sweep.
+    expected_error_ : DataFrame of shape (n_features_in_, 2) or None
+        Each column's mean absolute error on held-out readings, in its own units (``mae``), beside
+        linear interpolation's (``linear_mae``). None if the imputer is not calibrated.
+    context_rows_ : int
+        How many rows either side of a gap can bear on its fill, beyond the nearest readings.
+    model_ : Model
+        What the method learned, inside the steps that wrap it.
+    schema_ : Schema
+        The columns and the clock that ``fit`` found.
+    seed_ : int
+        The seed drawn from ``random_state``, which ``sample`` uses by default.
+    n_features_in_ : int
+        The number of columns seen in ``fit``, without the time and series columns.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    See Also
+    --------
+    TensorCompletionImputer : Also finds the structure from one cycle to the next.
+
+    References
+    ----------
+    .. [1] H.-F. Yu, N. Rao and I. S. Dhillon, "Temporal regularized matrix factorization for
+       high-dimensional time series prediction", NeurIPS, 2016.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> truth = np.outer(np.sin(np.arange(200) / 5), [1, 2, 3, 4])
+    >>> X = truth.copy()
+    >>> X[50:70, 0] = np.nan
+    >>> filled = MatrixFactorizationImputer(rank=1, random_state=0).fit_transform(X)
+    >>> bool(np.abs(filled - truth).max() < 0.1)
+    True
     """
 
     method: str = "trmf"
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    _reported: ClassVar[tuple[str, ...]] = ("period", "n_iter", "objectives")
+
+    def build_method(self) -> Method:
         check_choice("method", self.method, ("trmf", "mf"))
-
-    def _fit(self, panel: Panel, rng: np.random.Generator) -> None:
-        self.period_ = resolve_period(self.period, panel) if self.method == "trmf" else None
-        panel = panel.subsample(_TRAINING_CELLS, rng, self._cycle)
-        lags = sorted({1, 2, self._cycle}) if self.method == "trmf" else []
-        lags = [lag for lag in lags if lag < panel.lengths.max()]
-        rank = min(30 if isinstance(self.rank, str) else self.rank, panel.n_features)
-        alpha = _noise_threshold(panel) if isinstance(self.alpha, str) else self.alpha
-        sweeps = self._track(range(self.max_iter))
-        self.model_, self.objectives_ = Factorization.fit(
-            panel.values.T, panel.position, rank, lags, alpha, sweeps, self.tol, rng
-        )
-        self.n_iter_ = len(self.objectives_)
-
-    def _fill(self, panel: Panel) -> np.ndarray:
-        return self.model_.complete(panel.values.T, panel.position).T
-
-
-def _noise_threshold(panel: Panel) -> float:
-    """A share of the singular values that noise the size of the data's jitter would have."""
-    jumps = np.diff(panel.values, axis=0)[panel.position[1:] > 0]
-    jumps = jumps[~np.isnan(jumps)]
-    jitter = max(float(np.abs(jumps).mean()), 1e-3) if len(jumps) else 0.3
-    return 0.35 * jitter * float(np.sqrt(max(panel.values.shape) * (1 - panel.missing.mean())))
+        return MatrixFactorization(method=self.method, **self._low_rank_settings())

@@ -1,20 +1,12 @@
 """The imputer around tensor completion."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
-import numpy as np
-
-from ..methods import nuclear
-from ..methods.factors import CP
-from ..methods.folding import Folded, Folding
-from ..panel import Panel
-from ..panel.interpolation import interpolate
-from ..panel.scaling import Scaler
+from ..methods.base import Method
+from ..methods.tensor import TensorCompletion
 from ..utils.parameters import check_choice, check_number
 from .low_rank import LowRankImputer
-
-_TRAINING_CELLS = 1_000_000
-_FINAL_RHO = 300.0
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -27,15 +19,29 @@ class TensorCompletionImputer(LowRankImputer):
 
     Parameters
     ----------
-    method : {"latc", "tnn", "halrtc", "cp"}, default="latc"
-        ``"halrtc"`` minimises the unfoldings' nuclear norms (Liu et al. 2013). ``"tnn"`` spares
-        their largest singular values (Chen et al. 2020). ``"latc"`` adds an autoregression along
-        time (Chen et al. 2022). ``"cp"`` fits a sum of outer products.
-    truncation : float or int, default=0.1
-        The share of each mode's singular values that ``"tnn"`` and ``"latc"`` spare, or, from 1
-        up, their number.
-    smoothness : float or "auto", default="auto"
-        The weight of the autoregression in ``"latc"``; ``"auto"`` is 0.25 over the observed share.
+    missing_values : scalar, list or dict, default=np.nan
+        Markers such as -200, read as missing beside NaN. A dict gives each column its own.
+    time_column : column name, default=None
+        The column that tells each row's time. By default the index does, or else row order.
+    series_column : column name or list of them, default=None
+        The columns that tell the series of a long frame apart.
+    keep_keys : bool or "index", default=False
+        By default the time and series columns leave the output, so that a forest can follow. True
+        keeps them where they are, and ``"index"`` moves them to the index of a pandas frame.
+    max_gap : int, str, timedelta or dict, default=None
+        A longer gap stays missing, whole. An integer counts missing steps; ``"6h"`` is the time
+        between the readings either side. A dict gives each column its own.
+    min_value : number, list, dict, "auto" or None, default="auto"
+        The lowest fill, for all features or for each. ``"auto"``: no fill below 0 for a feature
+        with no negative reading in ``fit`` or in the series at hand.
+    max_value : number, list, dict or None, default=None
+        The highest fill, likewise.
+    add_indicator : bool, default=False
+        Append one was-missing column for each feature.
+    random_state : int, RandomState, Generator or None, default=None
+        Decides all that is random.
+    verbose : bool or "auto", default="auto"
+        ``"auto"`` shows progress on a terminal or in a notebook once work passes two seconds.
     rank : int or "auto", default="auto"
         The number of products in ``"cp"``; ``"auto"`` is 10.
     alpha : float or "auto", default="auto"
@@ -49,90 +55,78 @@ class TensorCompletionImputer(LowRankImputer):
         The threshold falls over this many iterations; for ``"cp"``, the most sweeps.
     tol : float, default=1e-4
         Stop earlier once the relative change is below this.
-    {classical parameters}
+    calibrate : bool, default=False
+        Also fit on data with readings hidden, which ``sample`` and ``transform_interval`` need.
+    method : {"latc", "tnn", "halrtc", "cp"}, default="latc"
+        ``"halrtc"`` minimises the unfoldings' nuclear norms [1]_. ``"tnn"`` spares their largest
+        singular values [2]_. ``"latc"`` adds an autoregression along time [3]_. ``"cp"`` fits a sum
+        of outer products.
+    truncation : float or int, default=0.1
+        The share of each mode's singular values that ``"tnn"`` and ``"latc"`` spare, or, from 1
+        up, their number.
+    smoothness : float or "auto", default="auto"
+        The weight of the autoregression in ``"latc"``; ``"auto"`` is 0.25 over the observed share.
 
     Attributes
     ----------
     period_ : int
         The length of a slice.
     n_iter_ : int
+        The iterations that were run.
+    expected_error_ : DataFrame of shape (n_features_in_, 2) or None
+        Each column's mean absolute error on held-out readings, in its own units (``mae``), beside
+        linear interpolation's (``linear_mae``). None if the imputer is not calibrated.
+    context_rows_ : int
+        How many rows either side of a gap can bear on its fill, beyond the nearest readings.
+    model_ : Model
+        What the method learned, inside the steps that wrap it.
+    schema_ : Schema
+        The columns and the clock that ``fit`` found.
+    seed_ : int
+        The seed drawn from ``random_state``, which ``sample`` uses by default.
+    n_features_in_ : int
+        The number of columns seen in ``fit``, without the time and series columns.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    See Also
+    --------
+    MatrixFactorizationImputer : Low rank across features alone.
+    TCBRNNImputer : Refines a tensor completion with a recurrent network.
+
+    References
+    ----------
+    .. [1] J. Liu, P. Musialski, P. Wonka and J. Ye, "Tensor completion for estimating missing
+       values in visual data", IEEE TPAMI 35(1), 2013.
+    .. [2] X. Chen, J. Yang and L. Sun, "A nonconvex low-rank tensor completion model for
+       spatiotemporal traffic data imputation", Transportation Research Part C 117, 2020.
+    .. [3] X. Chen, M. Lei, N. Saunier and L. Sun, "Low-rank autoregressive tensor completion for
+       spatiotemporal traffic data imputation", IEEE Transactions on ITS 23(8), 2022.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> truth = np.outer(np.sin(np.arange(480) * np.pi / 12), [1, 2, 3])
+    >>> X = truth.copy()
+    >>> X[100:130] = np.nan
+    >>> filled = TensorCompletionImputer(period=24).fit_transform(X)
+    >>> bool(np.abs(filled - truth).max() < 0.1)
+    True
     """
 
     method: str = "latc"
     truncation: float = 0.1
     smoothness: float | str = "auto"
 
-    @property
-    def _is_centred(self) -> bool:
-        return self.standardize and self.method == "latc"
+    _reported: ClassVar[tuple[str, ...]] = ("period", "n_iter")
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def build_method(self) -> Method:
         check_choice("method", self.method, ("latc", "tnn", "halrtc", "cp"))
         check_number("truncation", self.truncation)
         check_number("smoothness", self.smoothness, also=("auto",))
-
-    def _fit(self, panel: Panel, rng: np.random.Generator) -> None:
-        self.folding_ = Folding.fit(panel, self.period)
-        self.period_ = self.folding_.length
-        # A series far shorter than a slice would add little but padding.
-        is_long = 4 * panel.lengths >= self.period_
-        if not is_long.all():
-            panel = panel.stretches(panel.offsets[:-1][is_long], panel.offsets[1:][is_long])
-        folded = self.folding_.fold(panel, self._is_centred)
-        padded = folded.panel.subsample(_TRAINING_CELLS, rng, cycle=self.period_)
-        iterations = self._track(range(self.max_iter))
-        self.model_: CP | nuclear.FrozenNorm
-        if self.method == "cp":
-            rank = 10 if isinstance(self.rank, str) else self.rank
-            alpha = 1.0 if isinstance(self.alpha, str) else self.alpha
-            tensor = folded.tensor(padded.values)
-            self.model_ = CP.fit(tensor, rank, alpha, iterations, self.tol, rng)
-            self.n_iter_ = len(self.model_.objectives)
-            return
-        self.means_ = Scaler.fit(padded).mean.astype(np.float32)
-        start, missing = self._start(folded, padded)
-        spared = [self._spared(size, start.size) for size in start.shape]
-        automatic = 0.25 / max(1 - missing.mean(), 0.05)
-        smoothness = automatic if isinstance(self.smoothness, str) else self.smoothness
-        smoothness *= self.method == "latc"
-        growth = max(_FINAL_RHO ** (1 / self.max_iter), 1.05)
-        completed, self.n_iter_ = nuclear.complete(
-            start,
-            missing,
-            spared,
-            iterations,
-            growth,
-            self.tol,
-            smoothness,
-            padded.position,
-            forget=self._is_centred,
+        return TensorCompletion(
+            method=self.method,
+            truncation=self.truncation,
+            smoothness=self.smoothness,
+            **self._low_rank_settings(),
         )
-        penalty = (
-            nuclear.Smoothness.fit(completed, padded.position, smoothness) if smoothness else None
-        )
-        self.model_ = nuclear.FrozenNorm.fit(completed, spared, penalty)
-
-    def _fill(self, panel: Panel) -> np.ndarray:
-        folded = self.folding_.fold(panel, self._is_centred)
-        padded = folded.panel
-        if isinstance(self.model_, CP):
-            return folded.unfold(self.model_.complete(folded.tensor(padded.values)))
-        start, missing = self._start(folded, padded)
-        return folded.unfold(self.model_.complete(start, missing, padded.series, padded.position))
-
-    def _start(self, folded: Folded, padded: Panel) -> tuple[np.ndarray, np.ndarray]:
-        missing = folded.tensor(padded.missing)
-        if self._is_centred:
-            return folded.tensor(interpolate(padded)), missing
-        usual = self.means_[:, None, None]
-        if self.method != "halrtc":  # spared singular values would keep a wrong start for good
-            usual = usual + self.folding_.usual_slice()
-        return np.where(missing, usual, folded.tensor(padded.values)), missing
-
-    def _spared(self, size: int, n_cells: int) -> int:
-        if self.method == "halrtc":
-            return 0
-        size = min(size, n_cells // size)
-        wanted = self.truncation if self.truncation >= 1 else np.ceil(self.truncation * size)
-        return int(min(wanted, max(size - 1, 1)))

@@ -6,15 +6,15 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-DAY = 86_400.0
-MONTH = DAY * 365.2425 / 12
+from ..panel.core import DAY, MONTH
+from .values import is_categorical
 
 Unit = Literal["number", "duration", "instant", "wall", "business", "month"]
 _UNIT_SECONDS = {"duration": 1.0, "instant": 1.0, "wall": 1.0, "business": DAY, "month": MONTH}
 _MONDAY = np.datetime64("1970-01-05")
 
 
-def parse_stamps(stamps: pd.Index | None, declared: bool) -> pd.Index | None:
+def parse_stamps(stamps: pd.Index | None, declared: bool, check: bool = True) -> pd.Index | None:
     """Dates, durations or numbers; None where an index tells nothing about time."""
     if stamps is None:
         return None
@@ -26,7 +26,7 @@ def parse_stamps(stamps: pd.Index | None, declared: bool) -> pd.Index | None:
             f"values such as {stamps[-1]!r}. Convert it first, for example with "
             "pandas.to_datetime."
         )
-    if parsed is not None:
+    if parsed is not None and check:
         unknown = ~np.isfinite(parsed) if is_numeric(parsed) else parsed.isna()
         if unknown.any():
             raise ValueError(
@@ -36,7 +36,7 @@ def parse_stamps(stamps: pd.Index | None, declared: bool) -> pd.Index | None:
 
 
 def _parse(stamps: pd.Index) -> pd.Index | None:
-    if isinstance(stamps, pd.CategoricalIndex):
+    if is_categorical(stamps.dtype):
         stamps = pd.Index(np.asarray(stamps))
     if isinstance(stamps, pd.PeriodIndex):
         return stamps.to_timestamp()

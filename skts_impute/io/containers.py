@@ -7,20 +7,34 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from .foreign import to_library
+from .row_keys import RowKeys, remember
+
 Rows: TypeAlias = np.ndarray | pd.DataFrame
 
 
 @dataclass(frozen=True)
 class Keys:
-    """The columns that identify a row, and whether they stay among the output's columns."""
+    """The columns that identify a row, and where they go: out, nowhere (True) or to the index."""
 
     time: Hashable | None = None
-    series: Hashable | None = None
-    keep: bool = False
+    series: Any = None
+    keep: bool | str = False
+
+    @property
+    def series_columns(self) -> list[Hashable]:
+        """A tuple is one name, as in pandas; a list is several."""
+        if self.series is None or isinstance(self.series, Hashable):
+            return [] if self.series is None else [self.series]
+        return list(self.series)
 
     @property
     def columns(self) -> list[Hashable]:
-        return [name for name in (self.series, self.time) if name is not None]
+        return self.series_columns + [self.time] * (self.time is not None)
+
+    @property
+    def stay(self) -> bool:
+        return bool(self.keep) and self.keep != "index"
 
 
 class Container:
@@ -53,13 +67,9 @@ class Container:
         """New rows, which may have extra columns, in the form that X had."""
         return rows
 
-    def rebuild_as_table(self, rows: Rows) -> Any:
-        """Like ``rebuild``, but a 3-D array or a list becomes a long frame."""
-        return self.rebuild(rows)
-
-    def like_library(self, frame: pd.DataFrame) -> Any:
-        """Any pandas frame as a frame of the library that X came from."""
-        return frame
+    def rebuild_as_table(self, rows: pd.DataFrame, library: str) -> Any:
+        """Like ``rebuild``, but always one frame of that library; a panel becomes a long one."""
+        return to_library(rows, library)
 
 
 class Record(Container):
@@ -67,6 +77,22 @@ class Record(Container):
 
     def __init__(self, X: Any) -> None:
         self.rows = X
+
+
+class Single(Container):
+    """A pandas or polars Series: a frame of one column."""
+
+    def __init__(self, frame: Container, name: Hashable) -> None:
+        self.frame, self.name, self.rows = frame, name, frame.rows
+        self.series, self.names = frame.series, frame.names
+        self.stamps, self.declared = frame.stamps, frame.declared
+
+    def rebuild(self, rows: Rows) -> Any:
+        frame = self.frame.rebuild(rows)
+        return frame[frame.columns[0]].rename(self.name) if frame.shape[1] == 1 else frame
+
+    def rebuild_as_table(self, rows: pd.DataFrame, library: str) -> Any:
+        return self.frame.rebuild_as_table(rows, library)
 
 
 class Stacked(Container):
@@ -79,13 +105,17 @@ class Stacked(Container):
         self.lengths = np.asarray(lengths, dtype=int)
         self.series = np.repeat(np.arange(len(lengths)), self.lengths)
 
-    def rebuild_as_table(self, rows: Rows) -> pd.DataFrame:
+    def rebuild_as_table(self, rows: pd.DataFrame, library: str) -> Any:
         starts = np.cumsum(self.lengths) - self.lengths
         times = np.arange(len(rows)) - starts[self.series] if self.stamps is None else self.stamps
         index = pd.MultiIndex.from_arrays(
             [self.series, times], names=["series", getattr(times, "name", None) or "time"]
         )
-        return pd.DataFrame(rows).set_axis(index)
+        table = to_library(rows.set_axis(index), library)
+        if library != "pandas":
+            names = pd.RangeIndex(len(self.lengths), name="series")
+            remember(table, RowKeys(self.series, names, self.stamps, self.declared))
+        return table
 
     def _spans(self) -> zip:
         stops = np.cumsum(self.lengths)

@@ -8,8 +8,8 @@ from ..panel import Panel
 from .reading import Parsed
 
 
-def check_readings(reading: Parsed, unseen: np.ndarray) -> None:
-    columns = reading.columns
+def check_readings(parsed: Parsed) -> None:
+    columns, unseen = parsed.columns, np.isnan(parsed.panel.moments.lowest)
     names = [columns.names[number] for number in np.unique(columns.owners[unseen])]
     if unseen.all():
         raise ValueError(

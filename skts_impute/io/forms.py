@@ -2,11 +2,14 @@
 
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from .containers import ArrayList, Container, Cube, Keys, Record, Rows, unmasked
-from .frames import Frame, FrameList, is_frame
+from .containers import ArrayList, Container, Cube, Keys, Record, Rows, Single, unmasked
+from .foreign import is_frame
+from .frames import Frame, FrameList
+from .values import is_beyond_floats
 
 
 def is_dask(X: Any) -> bool:
@@ -16,6 +19,10 @@ def is_dask(X: Any) -> bool:
 def open_container(X: Any, keys: Keys = Keys()) -> Container:
     """A Dask collection that gets this far is computed, as scikit-learn would."""
     X = X.compute() if is_dask(X) else X
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise ValueError("X is a LazyFrame, whose rows cannot be read. Call its collect() first.")
+    if isinstance(X, pd.Series) or nw.dependencies.is_polars_series(X):
+        return Single(Frame(X.to_frame(), keys), X.name)
     if is_frame(X):
         return Frame(X, keys)
     is_sequence = isinstance(X, list | tuple) or (
@@ -49,4 +56,16 @@ def open_mask(mask: Any, rows: Any) -> np.ndarray:
 
 def blank(rows: Any, mask: np.ndarray) -> Rows:
     """A copy of the rows with NaN where the mask is true."""
-    return rows.mask(mask) if isinstance(rows, pd.DataFrame) else np.where(mask, np.nan, rows)
+    if not isinstance(rows, pd.DataFrame):
+        return np.where(mask, np.nan, rows)
+    return with_room_for_gaps(rows, rows.columns[mask.any(axis=0)]).mask(mask)
+
+
+def with_room_for_gaps(table: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
+    """Plain booleans would turn into objects, and large integers lose digits as floats."""
+    roomy = [
+        name
+        for name, column in table[names].select_dtypes([bool, "integer"]).items()
+        if isinstance(column.dtype, np.dtype) and (column.dtype == bool or is_beyond_floats(column))
+    ]
+    return table.astype({name: table[name].convert_dtypes().dtype for name in roomy})

@@ -4,10 +4,12 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import narwhals as nw
-import numpy as np
 import pandas as pd
 
 from .containers import Container, Keys, Rows, Stacked
+from .foreign import as_foreign, as_pandas, to_foreign, to_library
+from .levels import levels_of, number_series, series_levels, time_level
+from .row_keys import RowKeys, recall, remember
 
 
 class Frame(Container):
@@ -15,26 +17,31 @@ class Frame(Container):
 
     def __init__(self, X: Any, keys: Keys) -> None:
         self.keys = keys
-        self.foreign = _as_foreign(X)
-        self.frame = frame = _as_pandas(X)
+        self.foreign = as_foreign(X)
+        self.frame = frame = as_pandas(X)
         self.key_columns = [name for name in keys.columns if name in frame.columns]
         self.key_positions = sorted((frame.columns.get_loc(key), key) for key in self.key_columns)
         self.rows = frame.drop(columns=self.key_columns) if self.key_columns else frame
-        self.declared = keys.time is not None
+        self.recalled = recall(X)
+        if self.recalled and not self.key_columns and not set(keys.columns) & {*frame.index.names}:
+            self.series, self.names, self.stamps, self.declared = self.recalled
+            return
 
-        levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
-        levels = [level for level in levels if level.name not in keys.columns]
-        if self.declared:
-            self.stamps = self._key("time_column", keys.time)
-        elif levels:
-            self.stamps = levels.pop(_time_level(levels))
-            self.declared = len(levels) > 0 and keys.series is None and _is_dates(self.stamps)
-        if keys.series is not None:
-            levels = [self._key("series_column", keys.series)]
+        levels = [level for level in levels_of(frame.index) if level.name not in keys.columns]
+        if keys.time is not None:
+            self.stamps, self.declared = self._key("time_column", keys.time), True
+            if keys.time in self.key_columns and frame.index.nlevels > 1:
+                levels = series_levels(levels)
+        elif levels and len(frame):
+            self.stamps = levels.pop(time_level(levels))
+        if keys.series_columns:
+            levels = [self._key("series_column", name) for name in keys.series_columns]
         elif frame.index.nlevels == 1:
             levels = []
         if levels:
-            self.series, self.names = _number_series(levels)
+            self.series, self.names = number_series(levels)
+        elif self.recalled:
+            self.series, self.names = self.recalled[:2]
 
     def _key(self, parameter: str, name: Hashable) -> pd.Index:
         if name in self.frame.columns:
@@ -48,95 +55,103 @@ class Frame(Container):
 
     def rebuild(self, rows: Rows) -> Any:
         frame = self.with_keys(rows)
-        if self.key_columns and not self.keys.keep and self.foreign is None:
-            frame.index = self._keyed_index()
-        return self.like_library(frame)
+        if self.foreign is None:
+            return self._with_row_keys(self._indexed(frame), has_index=True)
+        unchanged = [
+            name for name in frame if name in self.frame and frame[name].equals(self.frame[name])
+        ]
+        return self._with_row_keys(to_foreign(frame, self.foreign, unchanged), has_index=False)
+
+    def rebuild_as_table(self, rows: pd.DataFrame, library: str) -> Any:
+        if library == (self.foreign.implementation.value if self.foreign else "pandas"):
+            return self.rebuild(rows)
+        table = to_library(self._indexed(self.with_keys(rows)), library)
+        return self._with_row_keys(table, has_index=library == "pandas")
 
     def with_keys(self, rows: Rows) -> pd.DataFrame:
         """A new frame of the rows, with the key columns where they stood if they are kept."""
         frame = pd.DataFrame(rows).copy(deep=False)
-        for position, name in self.key_positions if self.keys.keep else ():
-            frame.insert(position, name, self.frame[name].array)
+        for position, name in self.key_positions if self.keys.stay else ():
+            frame.insert(position, name, self.frame[name].set_axis(frame.index))
         return frame
 
-    def _keyed_index(self) -> pd.Index:
-        """The keys as an index, series first; of the old index, only row numbers are dropped."""
-        index = self.frame.index
-        levels = [index.get_level_values(level) for level in range(index.nlevels)]
-        is_row_numbers = index.names == [None] and pd.api.types.is_integer_dtype(index)
-        if is_row_numbers and self.keys.time is not None:
-            levels = []
-        if self.keys.series in self.key_columns:
-            levels.insert(0, pd.Index(self.frame[self.keys.series]))
-        if self.keys.time in self.key_columns:
-            levels.append(pd.Index(self.frame[self.keys.time]))
-        return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
+    def _with_row_keys(self, result: Any, has_index: bool) -> Any:
+        """Let a later step find the series, if the result itself no longer tells them."""
+        in_index = self.keys.keep == "index" or not (self.key_columns or self.recalled)
+        if self.series is not None and not (has_index and in_index):
+            remember(result, RowKeys(self.series, self.names, self.stamps, self.declared))
+        return result
 
-    def like_library(self, frame: pd.DataFrame) -> Any:
-        return frame if self.foreign is None else to_foreign(frame, self.foreign)
+    def _indexed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """If asked, the keys as an index, series first. Only row numbers are dropped for it."""
+        if self.keys.keep != "index" or not self.key_columns:
+            return frame
+        index, time = self.frame.index, self.keys.time
+        is_row_numbers = index.names == [None] and pd.api.types.is_integer_dtype(index)
+        levels = [pd.Index(self.frame[name]) for name in self.key_columns if name != time]
+        levels += [] if is_row_numbers and time is not None else levels_of(index)
+        levels += [pd.Index(self.frame[time])] if time in self.key_columns else []
+        return frame.set_axis(levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels))
 
 
 class FrameList(Stacked):
     """Frames are joined first and cut apart last, since pandas is slow on many small ones."""
 
     def __init__(self, X: Sequence[Any], keys: Keys) -> None:
-        if keys.series is not None:
+        if keys.series_columns:
             raise ValueError(
                 "Each frame of a list is one series already. Leave series_column out, or join "
                 "the frames into one."
             )
-        self.parts = [_as_pandas(item) for item in X]
+        self.given, self.parts = X, [as_pandas(item) for item in X]
         _check_alike(self.parts)
-        self.whole = whole = Frame(pd.concat(_share_levels(self.parts)), keys)
-        whole.foreign = _as_foreign(X[0])
+        self.dtypes = [part.dtypes.tolist() for part in self.parts]
+        self.are_alike = all(each == self.dtypes[0] for each in self.dtypes)
+        self.whole = whole = Frame(
+            pd.concat(self.parts if self.are_alike else _share_levels(self.parts)), keys
+        )
         super().__init__(whole.rows, [len(part) for part in self.parts])
         self.stamps, self.declared = whole.stamps, whole.declared
         self.key_positions = whole.key_positions
 
     def rebuild(self, rows: Rows) -> list[Any]:
         joined = self.whole.rebuild(rows)
-        if self.whole.foreign is not None:
+        is_keyed = self.whole.key_columns and self.whole.keys.keep == "index"
+        foreign = as_foreign(self.given[0])
+        if foreign is not None and self.are_alike:
+            joined = to_foreign(joined, foreign)
             return [joined[start:stop] for start, stop in self._spans()]
-        if self.whole.key_columns and not self.whole.keys.keep:
-            return [joined.iloc[start:stop] for start, stop in self._spans()]
         # Each part gets its own index back, and row numbers are the quickest to cut.
-        joined.index = pd.RangeIndex(len(joined))
+        joined.index = joined.index if is_keyed else pd.RangeIndex(len(joined))
         parts = [joined.iloc[start:stop] for start, stop in self._spans()]
         for part, original in zip(parts, self.parts, strict=True):
-            part.index = original.index
-        return parts
+            part.index = part.index if is_keyed else original.index
+        if not self.are_alike:
+            parts = [_own_types(*pair) for pair in zip(parts, self.parts, strict=True)]
+        if foreign is None:
+            return parts
+        return [
+            to_foreign(part, nw.from_native(original, eager_only=True))
+            for part, original in zip(parts, self.given, strict=True)
+        ]
 
-    def rebuild_as_table(self, rows: Rows) -> pd.DataFrame:
-        return super().rebuild_as_table(self.whole.with_keys(rows))
-
-
-def is_frame(X: Any) -> bool:
-    return isinstance(X, pd.DataFrame) or nw.dependencies.is_into_dataframe(X)
-
-
-def to_foreign(frame: pd.DataFrame, original: nw.DataFrame) -> Any:
-    """A pandas frame in the library of ``original``, with the types that pandas lacks restored."""
-    import pyarrow
-
-    table = pyarrow.Candidates.from_pandas(frame, preserve_index=False)
-    result = nw.from_arrow(table, backend=original.implementation)
-    restored = [
-        (nw.col(name).cast(nw.String) if dtype == nw.Enum else nw.col(name)).cast(dtype)
-        for name, dtype in original.schema.items()
-        if name in frame.columns and dtype in (nw.Enum, nw.Date, nw.String)
-        if frame[name].dtype.kind not in "bf"
-        and (dtype != nw.String or frame[name].dtype.kind != "M")
-    ]
-    return result.with_columns(restored).to_native()
+    def rebuild_as_table(self, rows: pd.DataFrame, library: str) -> Any:
+        return super().rebuild_as_table(self.whole.with_keys(rows), library)
 
 
-def _as_foreign(X: Any) -> nw.DataFrame | None:
-    return None if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True)
-
-
-def _as_pandas(X: Any) -> pd.DataFrame:
-    foreign = _as_foreign(X)
-    return X if foreign is None else foreign.to_pandas()
+def _own_types(part: pd.DataFrame, original: pd.DataFrame) -> pd.DataFrame:
+    """Joining frames widens their types, so a column that has not changed is put back."""
+    part = part.copy()
+    for name in original.columns.intersection(part.columns):
+        column = original[name].set_axis(part.index)
+        is_mask = part[name].dtype == bool != column.dtype
+        if (
+            not is_mask
+            and column.notna().all()
+            and (column.to_numpy() == part[name].to_numpy()).all()
+        ):
+            part[name] = column
+    return part
 
 
 def _check_alike(frames: list[pd.DataFrame]) -> None:
@@ -152,28 +167,6 @@ def _check_alike(frames: list[pd.DataFrame]) -> None:
                 f"Frame {number} of the list has a MultiIndex, so it holds several series. "
                 "Join the frames into one, or split them with split_series."
             )
-
-
-def _is_dates(level: pd.Index) -> bool:
-    return isinstance(level, pd.DatetimeIndex | pd.TimedeltaIndex | pd.PeriodIndex)
-
-
-def _time_level(levels: list[pd.Index]) -> int:
-    """The last level that holds dates, or else the last."""
-    return max((n for n, level in enumerate(levels) if _is_dates(level)), default=-1)
-
-
-def _number_series(levels: list[pd.Index]) -> tuple[np.ndarray, pd.Index]:
-    """Number the series in order of first appearance."""
-    for level in levels:
-        if level.hasnans:
-            raise ValueError(
-                f"Row {level.isna().argmax()} has no value in {level.name or 'the index'!r}, "
-                "which tells its series. Fill it in, or drop the row."
-            )
-    labels = levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
-    codes, names = labels.factorize()
-    return codes, names.set_names(labels.names)
 
 
 def _share_levels(frames: list[pd.DataFrame]) -> list[pd.DataFrame]:

@@ -1,7 +1,7 @@
 """The whole way from a container to a Panel, and back."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -115,6 +115,7 @@ def read(
     n_rows, n_cells = len(rows), int(rows.size)
     check_memory(30 * n_rows + 10 * n_cells, f"Reading {n_cells:,} cells", IN_PARTS)
     columns = Columns.fit(rows, missing_values) if schema is None else schema.columns
+    columns.check_names(rows)
     values = columns.encode(rows)
     if rows_as_series and container.series is None:
         panel = Panel.from_array(values[:, :, None])
@@ -123,7 +124,9 @@ def read(
     if rows_as_series and isinstance(container, Stacked) and not container.lengths.all():
         empty = container.lengths.argmin()
         raise ValueError(f"Series {empty} has no rows. Give it at least one, or drop it.")
-    return Parsed(container, rows, values, columns, timeline, timeline.to_panel(values))
+    panel = timeline.to_panel(values)
+    panel = replace(panel, owners=columns.owners) if columns.levels else panel
+    return Parsed(container, rows, values, columns, timeline, panel)
 
 
 def _validate(rows: Any, estimator: BaseEstimator | None, reset: bool) -> Rows:

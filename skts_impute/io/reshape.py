@@ -11,14 +11,13 @@ from ..panel.windows import Windows
 from ..utils.parameters import check_count
 from .clock import Clock, is_numeric, parse_stamps
 from .containers import Keys
-from .forms import open_container
-from .frames import Frame, is_frame, to_foreign
+from .foreign import is_frame, to_foreign
+from .forms import open_container, with_room_for_gaps
+from .frames import Frame
 from .reading import read_with
 
 
-def split_series(
-    frame: Any, series_column: Hashable | None = None, *, return_names: bool = False
-) -> Any:
+def split_series(frame: Any, series_column: Any = None, *, return_names: bool = False) -> Any:
     """One frame for each series of a long frame, in order of first appearance.
 
     ``GridSearchCV`` can pair such a list with one label for each series.
@@ -64,7 +63,7 @@ def regularize(
     every: Any = None,
     *,
     time_column: Hashable | None = None,
-    series_column: Hashable | None = None,
+    series_column: Any = None,
 ) -> Any:
     """Add an empty row for every absent time step, and sort by series and time.
 
@@ -95,13 +94,13 @@ def regularize(
     merged = known.merge(steps, on=["series", "time"], how="outer", sort=True)
 
     rows = merged["row"].fillna(-1).to_numpy(dtype=int)
-    table = _with_room_for_gaps(container.frame.reset_index(drop=True), container.key_columns)
+    table = with_room_for_gaps(container.frame.reset_index(drop=True), container.rows.columns)
     table = table.reindex(rows).reset_index(drop=True)
     first_rows = np.unique(series, return_index=True)[1][merged["series"]]
     times = pd.Index(merged["time"], name=given.name)
     times = times.to_period(given.freq) if isinstance(given, pd.PeriodIndex) else times
-    if series_column in container.key_columns:
-        table[series_column] = container.frame[series_column].array.take(first_rows)
+    for name in container.frame.columns.intersection(container.keys.series_columns):
+        table[name] = container.frame[name].array.take(first_rows)
     if time_column in container.key_columns:
         table[time_column] = times
     if container.foreign is not None:
@@ -130,8 +129,8 @@ def sliding_windows(
     """
     check_count("length", length)
     check_count("stride", stride)
-    reading = read_with(X, **options)
-    panel = reading.panel
+    parsed = read_with(X, **options)
+    panel = parsed.panel
     starts = np.flatnonzero((panel.position % stride == 0) & (panel.remaining >= length - 1))
     if not len(starts):
         raise ValueError(
@@ -142,11 +141,11 @@ def sliding_windows(
     if y is None:
         return windows
     labels = np.asarray(y)
-    if len(labels) != len(reading.values):
+    if len(labels) != len(parsed.values):
         raise ValueError(
-            f"y has {len(labels)} labels, but X has {len(reading.values)} rows. Give one for each."
+            f"y has {len(labels)} labels, but X has {len(parsed.values)} rows. Give one for each."
         )
-    return windows, labels[reading.timeline.caller_rows[starts + length - 1]]
+    return windows, labels[parsed.timeline.caller_rows[starts + length - 1]]
 
 
 def _open_frame(frame: Any, keys: Keys) -> Frame:
@@ -209,14 +208,6 @@ def _snap(times: pd.Index, stamps: pd.Index, step: float) -> pd.Index:
     return pd.Index(np.where(nearest < 0, times, own[nearest]))
 
 
-def _with_room_for_gaps(table: pd.DataFrame, keys: list[Hashable]) -> pd.DataFrame:
-    """Plain booleans would turn into objects, and large integers lose digits as floats."""
-    flags = [name for name in table.select_dtypes(bool) if name not in keys]
-    integers = table.select_dtypes("integer").abs().max()
-    large = [name for name in integers.index[integers > 2**53] if name not in keys]
-    return table.astype(dict.fromkeys(flags, "boolean") | dict.fromkeys(large, "Int64"))
-
-
 def _regular_index(
     container: Frame, times: pd.Index, rows: np.ndarray, first_rows: np.ndarray
 ) -> pd.Index:
@@ -225,7 +216,7 @@ def _regular_index(
     for level in (index.get_level_values(number) for number in range(index.nlevels)):
         if container.keys.time not in container.key_columns and level.equals(container.stamps):
             levels.append(times)
-        elif index.nlevels > 1 or level.name == container.keys.series is not None:
+        elif index.nlevels > 1 or level.name in container.keys.series_columns:
             levels.append(level[first_rows])
         elif level.name is None and level.dtype.kind == "i":
             levels.append(pd.RangeIndex(len(rows)))

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..panel.core import Panel, row_chunks
+from ..panel import Panel
+from ..panel.moments import row_chunks
 from .clock import Clock, is_numeric, parse_stamps, seconds, ticks, usual_step
 from .containers import Container
 

@@ -1,1 +1,1 @@
-"""Imputers on NumPy and SciPy alone."""
+"""The mathematics of the classical methods, on NumPy and SciPy alone."""

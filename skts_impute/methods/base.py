@@ -1,8 +1,9 @@
 """What a way of filling gaps is made of: a method, and the model that it learns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -119,6 +120,42 @@ class Model(ABC):
         """
         raise NotImplementedError
 
+    def quantiles(self, panel: Panel, levels: Sequence[float]) -> Sequence[np.ndarray]:
+        """Complete the panel at given levels of each gap's distribution. Calibration adds this.
+
+        Parameters
+        ----------
+        panel : Panel
+            As for `fill`.
+        levels : sequence of float
+            Each from 0 to 1.
+
+        Returns
+        -------
+        list of ndarray of shape (n_rows, n_features)
+            One for each level.
+        """
+        raise NotImplementedError
+
+    def draws(self, panel: Panel, n_draws: int, rng: np.random.Generator) -> Sequence[np.ndarray]:
+        """Complete the panel in ways that are each plausible as a whole. Calibration adds this.
+
+        Parameters
+        ----------
+        panel : Panel
+            As for `fill`.
+        n_draws : int
+            How many.
+        rng : numpy.random.Generator
+            The only source of randomness.
+
+        Returns
+        -------
+        list of ndarray of shape (n_rows, n_features)
+            One for each draw.
+        """
+        raise NotImplementedError
+
 
 class Method(ABC):
     """A way of filling gaps, with its settings. It never changes, and is cheap to make.
@@ -129,6 +166,16 @@ class Method(ABC):
     skts_impute.base.BaseImputer : Makes a scikit-learn estimator of it.
     """
 
+    @property
+    def scaling(self) -> Literal["standard", "common", "none"]:
+        """The values that it wants, as float32 on equal steps unless ``"none"``.
+
+        ``"standard"`` is mean 0 and variance 1 in each feature, and ``"common"`` one scale for all
+        with no centring. With ``"none"`` it gets the readings and their times as they are, and
+        must return the readings unchanged.
+        """
+        return "standard"
+
     @abstractmethod
     def fit(self, panel: Panel, rng: np.random.Generator) -> Model:
         """Learn from the readings.
@@ -136,7 +183,7 @@ class Method(ABC):
         Parameters
         ----------
         panel : Panel
-            Inside an imputer, standardised float32 values on equal steps.
+            With values as `scaling` asks.
         rng : numpy.random.Generator
             The only source of randomness.
 

@@ -15,7 +15,7 @@ def run_filter(
 ) -> np.ndarray:
     """Forecast each row from those completed before it, then correct by the row's own readings.
 
-    A Kalman filter that tracks only each feature's own doubt, which keeps the surprise at a
+    A Kalman filter that tracks only each feature's own variance, which keeps the surprise at a
     feature's return from being passed on to the others. With ``rng``, the fills are draws.
     """
     y = np.ascontiguousarray(np.nan_to_num(panel.values), dtype=float)
@@ -56,9 +56,11 @@ class _Model:
         """Complete these rows of y, which come in order of their position in their series."""
         gaps, readings, pasts = panel.missing[rows], y[rows], rows[:, None] - self.lags
         seen = ~gaps
-        doubts = self.own_variance * self.memory * (1 - self.memory**absences) / (1 - self.memory)
+        variances = (
+            self.own_variance * self.memory * (1 - self.memory**absences) / (1 - self.memory)
+        )
         systems = self.covariance * (seen[:, :, None] & seen[:, None, :])
-        systems += (doubts + gaps)[:, :, None] * self.eye
+        systems += (variances + gaps)[:, :, None] * self.eye
         noise = (
             np.zeros(gaps.shape) if rng is None else rng.standard_normal(gaps.shape) @ self.root.T
         )

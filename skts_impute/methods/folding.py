@@ -38,7 +38,7 @@ class Folding:
     def fold(self, panel: Panel, centre: bool) -> "Folded":
         """With ``centre``, the seasonal profile is taken out, and ``unfold`` puts it back."""
         phases = self.season.phases(panel)
-        course = self.season.profile[phases] if centre else 0.0
+        seasonal = self.season.profile[phases] if centre else 0.0
         phases %= self.length
         # Rows follow each other, except where a jump too long for the grid skipped phases.
         skipped = (np.diff(phases, prepend=0) - 1) % self.length
@@ -49,10 +49,10 @@ class Folding:
         firsts = np.cumsum(n_slices) - n_slices
         places = within + np.repeat(firsts * self.length, panel.lengths)
         values = np.full((panel.n_features, n_slices.sum() * self.length), np.nan, dtype=np.float32)
-        values[:, places] = (panel.values - course).T
+        values[:, places] = (panel.values - seasonal).T
         offsets = np.append(firsts, n_slices.sum()) * self.length
         padded = Panel(values.T, np.arange(values.shape[1], dtype=float), offsets)
-        return Folded(padded, places, self.length, course)
+        return Folded(padded, places, self.length, seasonal)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +62,11 @@ class Folded:
     panel: Panel
     places: np.ndarray
     length: int
-    course: np.ndarray | float
+    seasonal: np.ndarray | float
 
     def tensor(self, values: np.ndarray) -> np.ndarray:
         """From the padded panel's (row, feature) to (feature, slice, step)."""
         return np.ascontiguousarray(values.T).reshape(values.shape[1], -1, self.length)
 
     def unfold(self, tensor: np.ndarray) -> np.ndarray:
-        return np.take(tensor.reshape(len(tensor), -1), self.places, axis=1).T + self.course
+        return np.take(tensor.reshape(len(tensor), -1), self.places, axis=1).T + self.seasonal

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
@@ -33,27 +32,24 @@ class GroupedAutoregression:
         return (self._join(list(draws)) for draws in zip(*streams, strict=True))
 
     def _parts(self, panel: Panel) -> Iterator[tuple[VectorAutoregression, Panel]]:
-        return zip(
-            self.models, (panel.with_values(panel.values[:, g]) for g in self.groups), strict=True
-        )
+        return zip(self.models, (panel.select(g) for g in self.groups), strict=True)
 
     def _join(self, parts: list[np.ndarray]) -> np.ndarray:
         return np.hstack(parts)[:, np.argsort(np.concatenate(self.groups))]
 
 
-Autoregression = VectorAutoregression | GroupedAutoregression
+AnyAutoregression = VectorAutoregression | GroupedAutoregression
 
 
-def fit_autoregression(panel: Panel, *arguments: Any) -> Autoregression:
+def fit_autoregression(
+    panel: Panel, period: int | None, rng: np.random.Generator, n_rounds: int | None
+) -> AnyAutoregression:
     """`VectorAutoregression.fit`, group by group where there are too many features for one."""
     if panel.n_features <= WIDEST_GROUP:
-        return VectorAutoregression.fit(panel, *arguments)
-    values = np.nan_to_num(panel.values[:5000]).clip(-5, 5)
-    groups = _halve(values, np.arange(panel.n_features))
-    parts = (panel.with_values(panel.values[:, group]) for group in groups)
-    return GroupedAutoregression(
-        groups, [VectorAutoregression.fit(part, *arguments) for part in parts]
-    )
+        return VectorAutoregression.fit(panel, period, rng, n_rounds)
+    groups = _halve(np.nan_to_num(panel.values[:5000]).clip(-5, 5), np.arange(panel.n_features))
+    models = [VectorAutoregression.fit(panel.select(g), period, rng, n_rounds) for g in groups]
+    return GroupedAutoregression(groups, models)
 
 
 def _halve(values: np.ndarray, features: np.ndarray) -> list[np.ndarray]:

@@ -199,8 +199,8 @@ class FrozenNorm:
             def gradient(tensor: np.ndarray, outside: list = outside) -> np.ndarray:
                 total = np.zeros_like(tensor)
                 for mode, metric in enumerate(self.metrics):
-                    pull = metric.gradient(_columns(tensor, mode), outside[mode])
-                    total += fold(pull.T if mode == _SLICES else pull, mode, tensor.shape)
+                    part = metric.gradient(_columns(tensor, mode), outside[mode])
+                    total += fold(part.T if mode == _SLICES else part, mode, tensor.shape)
                 if self.smoothness is not None:
                     total += self.smoothness.gradient(tensor, position)
                 return total.ravel()[gaps]

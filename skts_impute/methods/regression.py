@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 N_CROSS_LAGS = 2
+#: The coefficients that all features share count as this many rows of each feature's own.
 _POOLED_ROWS = 30.0
 _RIDGES = np.logspace(-4, 2, 13)
 _SHRINKAGES = np.array([1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.06, 0.1, 0.2, 0.35, 0.6, 1.0])
@@ -73,61 +74,60 @@ def _solve(past: np.ndarray, change: np.ndarray, sizes: np.ndarray) -> tuple[np.
     by_feature = past.swapaxes(0, 1)
     gram = (by_feature @ by_feature.swapaxes(1, 2)).astype(float)
     moment = np.einsum("kdt,dt->dk", past, change).astype(float)
-    pull = (_POOLED_ROWS / n_rows if n_features > 1 else 0.0) + 1e-6
+    penalty = (_POOLED_ROWS / n_rows if n_features > 1 else 0.0) + 1e-6
     prior = _pooled(gram, moment, sizes.T.astype(float))
-    own = _solve_each(gram, moment, pull, prior)
+    own = _solve_each(gram, moment, penalty, prior)
 
     shared = past[:N_CROSS_LAGS].reshape(-1, n_rows)
     overlap = (shared @ past.reshape(-1, n_rows).T).astype(float)
-    strengths, axes = np.linalg.eigh(overlap[:, : len(shared)])
-    overlap = (axes.T @ overlap).reshape(-1, n_lags, n_features).transpose(2, 1, 0)
-    reach = (change @ shared.T) @ axes
+    eigenvalues, eigenvectors = np.linalg.eigh(overlap[:, : len(shared)])
+    overlap = (eigenvectors.T @ overlap).reshape(-1, n_lags, n_features).transpose(2, 1, 0)
+    projection = (change @ shared.T) @ eigenvectors
     total = np.einsum("dt,dt->d", change, change) - np.einsum(
         "dk,dk->d", own, 2 * moment - np.einsum("dkl,dl->dk", gram, own)
     )
-    left = reach - np.einsum("dk,dkj->dj", own, overlap)
-    inverse = _ridge_inverse(strengths.clip(0), left, total, n_rows) * (n_features > 1)
+    left = projection - np.einsum("dk,dkj->dj", own, overlap)
+    inverse = _ridge_inverse(eigenvalues.clip(0), left, total, n_rows) * (n_features > 1)
 
     # Eliminate the shared block, which is the same for every feature.
     weighted = overlap * inverse
     gram -= weighted @ overlap.swapaxes(1, 2)
-    own = _solve_each(gram, moment - np.einsum("dkj,dj->dk", weighted, reach), pull, prior)
-    cross = ((reach - np.einsum("dk,dkj->dj", own, overlap)) * inverse) @ axes.T
+    own = _solve_each(gram, moment - np.einsum("dkj,dj->dk", weighted, projection), penalty, prior)
+    cross = ((projection - np.einsum("dk,dkj->dj", own, overlap)) * inverse) @ eigenvectors.T
     return own.T.astype(np.float32), cross.astype(np.float32)
 
 
 def _pooled(gram: np.ndarray, moment: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """One set of coefficients for all features, in each feature's units.
-
-    The level's coefficient is left out of the pool's sway by the smallness of its pull.
-    """
+    """The least-squares coefficients that all features would share, in each feature's units."""
     pooled_gram = (gram * sizes[:, :, None] * sizes[:, None, :]).sum(axis=0)
     pooled = np.linalg.lstsq(pooled_gram, (moment * sizes).sum(axis=0), rcond=1e-10)[0]
     return pooled * sizes
 
 
-def _solve_each(gram: np.ndarray, moment: np.ndarray, pull: float, prior: np.ndarray) -> np.ndarray:
+def _solve_each(
+    gram: np.ndarray, moment: np.ndarray, penalty: float, prior: np.ndarray
+) -> np.ndarray:
     """Shrink toward the prior only as far as it lies within each estimate's own noise."""
     eye = np.eye(gram.shape[1])
     free = np.linalg.solve(gram + 1e-5 * eye, moment[..., None])[..., 0]
     # A feature whose own fit differs from the pool's by as much as it explains is of another kind.
     apart = np.einsum("dk,dkl,dl->d", free - prior, gram, free - prior)
     explained = np.einsum("dk,dk->d", free, moment)
-    pulls = (pull * np.clip(explained / apart.clip(1e-30), 0, 1) ** 2 + 1e-5)[:, None]
+    penalties = (penalty * np.clip(explained / apart.clip(1e-30), 0, 1) ** 2 + 1e-5)[:, None]
     return np.linalg.solve(
-        gram + pulls[..., None] * eye, (moment + (pulls - 1e-5) * prior)[..., None]
+        gram + penalties[..., None] * eye, (moment + (penalties - 1e-5) * prior)[..., None]
     )[..., 0]
 
 
 def _ridge_inverse(
-    strengths: np.ndarray, reach: np.ndarray, total: np.ndarray, n_rows: int
+    eigenvalues: np.ndarray, projection: np.ndarray, total: np.ndarray, n_rows: int
 ) -> np.ndarray:
-    """``1 / (strengths + ridge)`` for the best ridge."""
-    inverses = 1 / (strengths + _RIDGES[:, None])
-    explained = reach**2 @ (inverses * (2 - strengths * inverses)).T
+    """``1 / (eigenvalues + ridge)`` for the best ridge."""
+    inverses = 1 / (eigenvalues + _RIDGES[:, None])
+    explained = projection**2 @ (inverses * (2 - eigenvalues * inverses)).T
     shares = np.clip(1 - explained / total.clip(1e-20)[:, None], 1e-3, None)
     # Each parameter counts double, since real residuals are neither independent nor Gaussian.
-    freedom = np.clip(1 - 2 * (strengths * inverses).sum(axis=1) / n_rows, 1e-6, None)
+    freedom = np.clip(1 - 2 * (eigenvalues * inverses).sum(axis=1) / n_rows, 1e-6, None)
     return inverses[np.argmin(np.log(shares).mean(axis=0) - 2 * np.log(freedom))]
 
 
@@ -142,13 +142,15 @@ def _precision(residuals: np.ndarray, observed: np.ndarray) -> np.ndarray:
     if n_features > 1 and len(held) > 1:
         test = scaled[:, held]
         rest = (correlation * n_rows - test @ test.T) / (n_rows - len(held))
-        strengths, axes = np.linalg.eigh(rest)
-        rotated, errors = (axes.T @ test).astype(np.float32), []
+        eigenvalues, eigenvectors = np.linalg.eigh(rest)
+        rotated, errors = (eigenvectors.T @ test).astype(np.float32), []
         for candidate in _SHRINKAGES:
-            solved = axes / ((1 - candidate) * strengths.clip(0) + candidate)
+            solved = eigenvectors / ((1 - candidate) * eigenvalues.clip(0) + candidate)
             # Each feature's error when the others predict it.
-            misses = (solved / (solved * axes).sum(axis=1)[:, None]).astype(np.float32) @ rotated
-            errors.append(np.abs(misses[observed[:, held]]).sum())
+            left_out = (solved / (solved * eigenvectors).sum(axis=1)[:, None]).astype(
+                np.float32
+            ) @ rotated
+            errors.append(np.abs(left_out[observed[:, held]]).sum())
         shrinkage = _SHRINKAGES[len(errors) - 1 - np.argmin(errors[::-1])]
     shrunk = (1 - shrinkage) * correlation + shrinkage * np.eye(n_features)
     np.fill_diagonal(shrunk, 1.0)

@@ -1,4 +1,4 @@
-"""Find a panel's period, and each feature's usual course through it."""
+"""Find a panel's period, and each feature's seasonal component."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -6,8 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import fft, ndimage
 
-from ..io.clock import DAY, MONTH
-from ..panel.core import Panel
+from ..panel.core import DAY, MONTH, Panel
 from ..panel.windows import Windows
 from ..utils.parameters import check_count
 

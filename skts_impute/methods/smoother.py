@@ -80,15 +80,15 @@ class _Term:
         residuals = y[:, self.at[0]].copy()
         for lag, weight in self.stage.weights.items():
             residuals -= apply_weight(weight, y[:, self.at[lag]])
-        pull = self.precision @ residuals
+        weighted = self.precision @ residuals
         if rng is not None:
             # Noise of covariance `precision` here turns the minimiser into an exact draw.
             root = np.linalg.cholesky(self.stage.precision).astype(np.float32)
-            pull += root @ rng.standard_normal(pull.shape, dtype=np.float32)
-        pull[:, self.unused] = 0
-        gradient[:, self.at[0]] += pull
+            weighted += root @ rng.standard_normal(weighted.shape, dtype=np.float32)
+        weighted[:, self.unused] = 0
+        gradient[:, self.at[0]] += weighted
         for lag, weight in self.stage.weights.items():
-            gradient[:, self.at[lag]] -= apply_weight(weight, pull, transpose=True)
+            gradient[:, self.at[lag]] -= apply_weight(weight, weighted, transpose=True)
 
 
 def _banded_preconditioner(
@@ -131,7 +131,7 @@ def _own_band(stage: Stage) -> np.ndarray:
         cluster = [lag for lag in lags if lag <= lags[0] + _BAND]
         lags = lags[len(cluster) :]
         for lag in cluster:
-            pulled = stage.precision @ full[lag]
+            weighted = stage.precision @ full[lag]
             for earlier in cluster[: cluster.index(lag) + 1]:
-                band[:, lag - earlier] += (full[earlier] * pulled).sum(axis=0)
+                band[:, lag - earlier] += (full[earlier] * weighted).sum(axis=0)
     return band

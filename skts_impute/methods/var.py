@@ -1,6 +1,6 @@
 """A seasonal vector autoregression, learned from data with gaps."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from ..panel import Panel
 from ..panel.interpolation import interpolate
+from ..utils.progress import track
 from .filter import run_filter
 from .regression import Stage, apply_weight, fit_stage
 from .smoother import Smoother, assign_stages
@@ -36,7 +37,6 @@ class VectorAutoregression:
         period: int | None,
         rng: np.random.Generator,
         n_rounds: int | None = None,
-        track: Callable[[range], Iterable[int]] = iter,
     ) -> Self:
         """Stochastic EM: draw the gaps from the model, and fit the model to that completion."""
         panel = panel.subsample(_TRAINING_CELLS, rng, period or 1)

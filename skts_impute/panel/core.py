@@ -2,14 +2,27 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
+
+from .moments import Moments, find_moments
 
 #: The most cells that any method trains on.
 SAMPLE_CELLS = 8_000_000
 #: The most series times features that a method lays side by side.
 MOST_SIDE_BY_SIDE = 1000
+#: In seconds.
+DAY = 86_400.0
+MONTH = DAY * 365.2425 / 12
+
+
+class Encoding(Protocol):
+    """A change of values, row by row, that can be undone."""
+
+    def encode(self, values: np.ndarray) -> np.ndarray: ...
+
+    def decode(self, values: np.ndarray) -> np.ndarray: ...
 
 
 class Cells(NamedTuple):
@@ -50,6 +63,11 @@ class Panel:
         The series' labels, where they came from a long frame.
     is_excerpt : bool
         Whether the series are stretches of one record.
+    encodings : tuple
+        What steps have done to the caller's values, in order.
+    owners : ndarray of shape (n_features,) or None
+        Where several features encode one reading, such as a category's indicators, a rising number
+        that they share. They are then hidden together, so that none gives the others away.
     """
 
     values: np.ndarray
@@ -59,6 +77,8 @@ class Panel:
     dated: bool = False
     names: np.ndarray | None = None
     is_excerpt: bool = False
+    encodings: tuple[Encoding, ...] = ()
+    owners: np.ndarray | None = None
 
     @classmethod
     def from_array(cls, values: np.ndarray) -> Self:
@@ -115,10 +135,22 @@ class Panel:
         intervals[self.offsets[:-1]] = 1.0
         return intervals
 
+    @cached_property
+    def moments(self) -> Moments:
+        """The mean, standard deviation and range of each feature's readings."""
+        return find_moments(self.values, self.missing)
+
     def with_values(self, values: np.ndarray) -> Self:
-        return replace(self, values=values)
+        """The same rows with other values, which may be of other features."""
+        owners = self.owners if values.shape[1] == self.n_features else None
+        return replace(self, values=values, owners=owners)
+
+    def select(self, features: np.ndarray | slice) -> Self:
+        """Some of the features."""
+        return self.with_values(self.values[:, features])
 
     def hide(self, mask: np.ndarray) -> Self:
+        """A copy with gaps where the mask is true."""
         values = self.values.copy(order="F")
         values[mask] = np.nan
         return self.with_values(values)
@@ -146,12 +178,6 @@ class Panel:
         stride = self.values.size / max_cells
         chosen = np.arange(rng.uniform(0, min(stride, len(starts))), len(starts), stride)
         return self.stretches(starts[chosen.astype(int)], stops[chosen.astype(int)])
-
-
-def row_chunks(values: np.ndarray, n_cells: int) -> list[slice]:
-    """Runs of rows of about that many cells, for work that should stay in the processor's cache."""
-    size = max(n_cells // values.shape[1], 64)
-    return [slice(start, start + size) for start in range(0, len(values), size)]
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

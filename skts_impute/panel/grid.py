@@ -7,6 +7,7 @@ import numpy as np
 from .core import Panel, ranges
 
 MAX_GRID_CELLS = 400_000_000
+#: The grid may have this many times the rows of the data.
 _GROWTH = 6
 
 
@@ -19,7 +20,7 @@ def longest_jump(panel: Panel) -> int:
     return limit
 
 
-def make_grid(panel: Panel, longest: int) -> tuple[Panel, np.ndarray | None]:
+def make_grid(panel: Panel, longest: int) -> tuple[Panel, np.ndarray | slice]:
     """Insert empty rows where time jumps; return the grid and the place of each old row in it.
 
     Rows are never merged, so no fill can see a later row by way of the grid. A jump of more than
@@ -28,7 +29,7 @@ def make_grid(panel: Panel, longest: int) -> tuple[Panel, np.ndarray | None]:
     steps = np.minimum(_steps(panel), longest).astype(np.intp)
     n_rows = int(steps.sum())
     if n_rows == panel.n_rows:
-        return panel, None
+        return panel, slice(None)
     if n_rows * panel.n_features > MAX_GRID_CELLS:
         raise ValueError(
             f"The rows of X lie so far apart that equal steps would need {n_rows:,} rows. Resample "

@@ -110,7 +110,10 @@ class GapShapes:
             mask |= hide_mixture(panel, rate * variety, rng)
         if self.scattered < 0.999:
             mask |= self._copies(own * (1 - self.scattered), rng, used)
-        return _leave_something(panel, mask, rng)
+        mask = _leave_something(panel, mask, rng)
+        if panel.owners is not None:
+            mask = mask[:, np.searchsorted(panel.owners, panel.owners)] & ~panel.missing
+        return mask
 
     def _copies(self, rate: float, rng: np.random.Generator, used: np.ndarray | None) -> np.ndarray:
         panel = self.panel

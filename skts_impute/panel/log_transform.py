@@ -15,7 +15,7 @@ class LogTransform:
     """``log(x - floor + offset)``, standardised, and straight beyond the range seen in ``fit``.
 
     Floor and offset are relative to the readings, so that a change of units changes nothing.
-    All arrays have one entry for each of the ``features`` that are warped.
+    All arrays have one entry for each of the ``features`` that are transformed.
     """
 
     features: np.ndarray
@@ -26,7 +26,7 @@ class LogTransform:
     scale: np.ndarray
 
     @classmethod
-    def identity(cls, panel: Panel) -> Self:
+    def identity(cls) -> Self:
         return cls(np.empty(0, dtype=int), *np.empty((5, 0), dtype=np.float32))
 
     @classmethod
@@ -49,7 +49,7 @@ class LogTransform:
                 moments = logs[best].mean(), logs[best].std()
                 found[feature] = (floor, readings.max(), offsets[best], *moments)
         if not found:
-            return cls.identity(panel)
+            return cls.identity()
         return cls(np.array(list(found)), *np.array(list(found.values()), dtype=np.float32).T)
 
     def apply(self, panel: Panel) -> Panel:

@@ -5,10 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from ..utils.threads import map_on_threads
-from .core import Panel, row_chunks
+from .core import Panel
+from .holdout import Holdout, Validation
+from .moments import CHUNK_CELLS, row_chunks
 
-_CHUNK_CELLS = 100_000
+#: In standard deviations: far beyond any reading, and far within what float32 can square.
+_FARTHEST = 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +24,7 @@ class Scaler:
 
     @classmethod
     def fit(cls, panel: Panel) -> Self:
-        values, missing = panel.values, panel.missing
-        size = max(_CHUNK_CELLS // panel.n_rows, 1)
-        groups = [slice(first, first + size) for first in range(0, panel.n_features, size)]
-        moments = map_on_threads(
-            lambda group: _moments(values[:, group], missing[:, group]), groups, values.size
-        )
-        return cls(*np.hstack(list(moments)))
+        return cls(*panel.moments)
 
     @property
     def unseen(self) -> np.ndarray:
@@ -44,34 +40,29 @@ class Scaler:
         return replace(self, mean=np.zeros_like(self.mean), scale=np.full_like(self.scale, size))
 
     def standardize(self, panel: Panel) -> Panel:
-        values = np.empty(panel.values.shape, dtype=np.float32, order="F")
-        for rows in row_chunks(values, _CHUNK_CELLS):
+        return replace(panel, values=self.encode(panel.values), encodings=(*panel.encodings, self))
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        encoded = np.empty(values.shape, dtype=np.float32, order="F")
+        for rows in row_chunks(values, CHUNK_CELLS):
             # Centre in float64: large readings can have a spread that float32 would round away.
-            values[rows] = np.clip((panel.values[rows] - self.mean) / self.scale, -1e6, 1e6)
+            encoded[rows] = np.clip((values[rows] - self.mean) / self.scale, -_FARTHEST, _FARTHEST)
         # What was absent or constant in fit can tell a method nothing, and must not mislead it.
-        values[:, ~self.varies] *= 0
-        return panel.with_values(values)
+        encoded[:, ~self.varies] *= 0
+        return encoded
 
-    def restore(self, values: np.ndarray) -> np.ndarray:
-        restored = values * self.scale
-        restored += self.mean
-        return restored
+    def decode(self, values: np.ndarray) -> np.ndarray:
+        decoded = values * self.scale
+        decoded += self.mean
+        return decoded
 
-
-def _moments(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
-    """Each column's mean, scale, lowest and highest reading, as four rows."""
-    lowest, highest = (each.reduce(values).astype(float) for each in (np.fmin, np.fmax))
-    counts = np.maximum([len(values) - np.count_nonzero(column) for column in missing.T], 1)
-    varies = lowest < highest
-    span = np.where(varies, highest - lowest, 1.0)
-    sums, squares = np.zeros((2, values.shape[1]))
-    for rows in row_chunks(values, _CHUNK_CELLS):
-        # From 0 to 1, so that no square overflows; and fmax turns the gaps into harmless zeros.
-        shares = np.subtract(values[rows], lowest, dtype=float)
-        shares *= 1 / span
-        np.fmax(shares, 0, out=shares)
-        sums += shares.sum(axis=0)
-        squares += np.einsum("ij,ij->j", shares, shares)
-    mean = sums / counts
-    scale = np.where(varies, span * np.sqrt(squares / counts - mean**2), 1.0)
-    return np.array([np.nan_to_num(lowest) + span * mean, scale, lowest, highest])
+    def restore_cells(self, validation: Validation) -> Validation:
+        """Fills of held-out cells of a standardised panel, in the units that it had before."""
+        held, fills, error_scale = validation
+        mean, scale = self.mean[held.cells.features], self.scale[held.cells.features]
+        visible = held.visible.with_values(self.decode(held.visible.values))
+        return Validation(
+            Holdout(visible, held.cells, held.truth * scale + mean),
+            fills * scale + mean,
+            None if error_scale is None else error_scale * scale,
+        )

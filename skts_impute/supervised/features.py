@@ -1,5 +1,6 @@
 """One row for each series, for models such as random forests."""
 
+import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,12 +10,14 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from ..io.containers import Keys
+from ..io.foreign import to_library
 from ..io.output import input_names
 from ..io.reading import Parsed, read
+from ..io.transformer import PanelTransformer
 from ..panel import Panel
 from ..panel.blocks import Blocks
 from ..panel.windows import Windows
-from ..transformer import PanelTransformer
+from ..utils.fitting import fitting
 from ..utils.memory import check_memory
 from ..utils.parameters import check_choice
 
@@ -46,21 +49,23 @@ class SeriesFeatures(PanelTransformer):
 
     kind: str = "summary"
     time_column: Hashable | None = None
-    series_column: Hashable | None = None
+    series_column: Any = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the features, and for ``"flatten"`` the number of steps."""
-        check_choice("kind", self.kind, ("summary", "flatten"))
-        reading = read(X, self._keys, estimator=self, rows_as_series=True)
-        self.schema_ = reading.schema
-        self.n_steps_ = int(reading.panel.lengths.max())
+        with fitting(self):
+            check_choice("kind", self.kind, ("summary", "flatten"))
+            parsed = read(X, self._keys, estimator=self, rows_as_series=True)
+            _check_series(parsed, y)
+            self.schema_ = parsed.schema
+            self.n_steps_ = int(parsed.panel.lengths.max())
         return self
 
     def transform(self, X: Any) -> Any:
         """One row for each series of X."""
         check_is_fitted(self)
-        reading = read(X, self._keys, estimator=self, schema=self.schema_, rows_as_series=True)
-        panel = reading.panel
+        parsed = read(X, self._keys, estimator=self, schema=self.schema_, rows_as_series=True)
+        panel = parsed.panel
         is_summary = self.kind == "summary"
         if not is_summary:
             self._check_lengths(panel)
@@ -75,7 +80,7 @@ class SeriesFeatures(PanelTransformer):
         for block in Blocks.of_series(panel):
             table[start : start + block.n_series] = describe(block)
             start += block.n_series
-        return self._label(table, reading)
+        return self._label(table, parsed)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names such as ``pulse_mean``, or ``pulse_t0`` when flattened."""
@@ -100,12 +105,35 @@ class SeriesFeatures(PanelTransformer):
         windows = Windows.at(panel, panel.offsets[:-1], self.n_steps_).gather(panel.values)
         return windows.swapaxes(1, 2).reshape(panel.n_series, -1)
 
-    def _label(self, table: np.ndarray, reading: Parsed) -> Any:
-        names = reading.container.names
-        if names is None:
+    def _label(self, table: np.ndarray, parsed: Parsed) -> Any:
+        container, library = parsed.container, self._library
+        if library is None and container.names is None:
             return table
-        frame = pd.DataFrame(table, index=names, columns=self.get_feature_names_out())
-        return reading.container.like_library(frame)
+        index = getattr(parsed.rows, "index", None) if container.series is None else container.names
+        frame = pd.DataFrame(table, index=index, columns=self.get_feature_names_out())
+        foreign = getattr(container, "foreign", None)
+        return to_library(frame, library or (foreign.implementation.value if foreign else "pandas"))
+
+
+def _check_series(parsed: Parsed, y: Any) -> None:
+    """A frame with no series may be a table of them, or a long frame that has lost its keys."""
+    if parsed.container.series is not None:
+        return
+    cure = (
+        "If its rows are steps of a few series, name the column that tells those apart in "
+        "series_column, and give the steps before this one keep_keys=True or keep_keys='index'."
+    )
+    if y is not None and len(np.asarray(y)) != parsed.panel.n_series:
+        raise ValueError(
+            f"X has no series, so each of its {parsed.panel.n_series} rows is read as one, but y "
+            f"has {len(np.asarray(y))} labels. {cure}"
+        )
+    if isinstance(parsed.rows, pd.DataFrame) and y is None:
+        warnings.warn(
+            f"X is a frame with no series, so each row is read as one. {cure} If each row is a "
+            "series, pass X.to_numpy().",
+            stacklevel=3,
+        )
 
 
 def summarize(panel: Panel) -> np.ndarray:

@@ -1,85 +1,60 @@
 """Learn from held-out cells how large a fill's error will be."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from ..io.columns import Columns
 from ..panel import Cells, Panel
-from ..panel.interpolation import interpolate
+from ..panel.holdout import Validation
 from ..panel.neighbours import Neighbours, typical_jumps
+from ..panel.scaling import Scaler
 
 _MAX_CELLS = 40_000
 _CELLS_FOR_TREES = 1_500
+_CELLS_FOR_A_VOTE = 300
+#: A feature's own errors count as much as the other features' once it has this many gaps.
+_PRIOR_GAPS = 100
 _LEVELS = np.linspace(0, 1, 1001)
 _CHUNK = 200_000
 _FAR = 1000.0
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """A method's fills of cells that it never saw, and the panel as it saw it."""
-
-    panel: Panel
-    cells: Cells
-    truth: np.ndarray
-    fills: np.ndarray
-    hints: np.ndarray | None = None
-
-    @classmethod
-    def of(cls, panel: Panel, mask: np.ndarray, fills: np.ndarray) -> Self:
-        cells = Cells.where(mask)
-        return cls(panel.hide(mask), cells, panel.values[cells], fills[cells])
-
-
-def error_table(rounds: Sequence[HeldOut], columns: Columns, scale: np.ndarray) -> pd.DataFrame:
-    """Each column's mean absolute error in its own units, beside linear interpolation's."""
-    features = np.concatenate([held.cells.features for held in rounds])
-    errors = {
-        "mae": np.concatenate([held.fills - held.truth for held in rounds]),
-        "linear_mae": np.concatenate(
-            [interpolate(held.panel)[held.cells] - held.truth for held in rounds]
-        ),
-    }
-    table = (
-        pd.DataFrame(errors).abs().mul(scale[features], axis=0).groupby(columns.owners[features])
-    )
-    return table.mean().reindex(range(len(columns.names))).set_axis(list(columns.names))
+_N_LINEAR = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """An error is the cell's predicted width times a draw from one empirical distribution.
+    """An error is the cell's predicted width times a draw from its feature's distribution.
 
-    Two width models each learn from half of the held-out gaps. The distribution comes from the
+    Two width models each learn from half of the held-out gaps. The distributions come from the
     errors that each did not learn from, as in split conformal prediction.
     """
 
-    models: list["_WidthModel"]
-    quantiles: np.ndarray
+    scaler: Scaler
     jumps: np.ndarray
     causal: bool
+    models: Sequence["_WidthModel"]
+    quantiles: np.ndarray
 
     @classmethod
-    def fit(cls, rounds: Sequence[HeldOut], causal: bool) -> Self:
-        jumps = typical_jumps(rounds[0].panel)
-        stride = sum(len(held.truth) for held in rounds) // _MAX_CELLS + 1
-        tables, features, errors, gaps = [], [], [], []
-        for held in rounds:
-            readings, cells = Neighbours(held.panel), held.cells.pick(slice(None, None, stride))
-            hints = None if held.hints is None else held.hints[::stride]
-            tables.append(_describe(readings, cells, held.fills[::stride], hints, jumps, causal))
-            features.append(cells.features)
-            errors.append((held.truth - held.fills)[::stride].astype(float))
-            gaps.append(readings.around(cells).before)
-        table, feature, error, gap = map(np.concatenate, (tables, features, errors, gaps))
+    def fit(cls, validations: Sequence[Validation], causal: bool) -> Self:
+        scaler = Scaler.fit(validations[0].holdout.visible)
+        jumps = typical_jumps(scaler.standardize(validations[0].holdout.visible))
+        # With too few errors to learn from, intervals are as wide as the feature itself.
+        wide = np.interp(_LEVELS, [0, 0.05, 0.95, 1], [-3, -2, 2, 3])
+        blind = cls(scaler, jumps, causal, (), np.tile(wide, (len(jumps), 1)))
+        some = slice(None, None, sum(len(each.fills) for each in validations) // _MAX_CELLS + 1)
+        parts = []
+        for held, fills, error_scale in validations:
+            neighbours, cells = Neighbours(scaler.standardize(held.visible)), held.cells.pick(some)
+            own = None if error_scale is None else error_scale[some]
+            table = blind._describe(neighbours, cells, fills[some], own)
+            errors = (held.truth - fills)[some] / scaler.scale[cells.features]
+            parts.append((table, cells.features, errors, neighbours.around(cells).before))
+        table, feature, error, gap = map(np.concatenate, zip(*parts, strict=True))
         if len(error) < 10:
-            # Too few to learn from: as wide as the feature itself.
-            return cls([], np.interp(_LEVELS, [0, 0.05, 0.95, 1], [-3, -2, 2, 3]), jumps, causal)
+            return blind
         half = np.cumsum(np.diff(gap, prepend=0) != 0) % 2 == 0
         if not 0.2 < half.mean() < 0.8:
             half = np.arange(len(error)) < len(error) // 2
@@ -90,62 +65,90 @@ class Calibration:
                 _WidthModel(table[learn], feature[learn], error[learn], len(jumps), per_gap)
             )
             ratios[~learn] = error[~learn] / models[-1].predict(table[~learn], feature[~learn])
-        # The fill stays the centre, and so within every interval.
-        quantiles = np.quantile(ratios, _LEVELS, method="weibull")
-        quantiles = np.where(_LEVELS < 0.5, np.minimum(quantiles, 0), np.maximum(quantiles, 0))
-        return cls(models, quantiles, jumps, causal)
+        quantiles = _quantiles_by_feature(ratios, feature, len(jumps), per_gap)
+        return replace(blind, models=models, quantiles=quantiles)
 
-    def widths(
-        self, panel: Panel, cells: Cells, fills: np.ndarray, hints: np.ndarray | None
-    ) -> np.ndarray:
-        widths, readings = np.ones(len(fills)), Neighbours(panel)
+    def errors(
+        self, panel: Panel, cells: Cells, fills: np.ndarray, error_scale: np.ndarray | None
+    ) -> Callable[[np.ndarray | float], np.ndarray]:
+        """The quantile function of the cells' errors: from levels to the truth less the fill."""
+        widths = (self.scaler.scale * self.scaler.varies)[cells.features]
+        neighbours = Neighbours(self.scaler.standardize(panel))
         for start in range(0, len(fills), _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            own = None if hints is None else hints[chunk]
-            table = _describe(
-                readings, cells.pick(chunk), fills[chunk], own, self.jumps, self.causal
-            )
+            own = None if error_scale is None else error_scale[chunk]
+            table = self._describe(neighbours, cells.pick(chunk), fills[chunk], own)
             for model in self.models:
                 widths[chunk] *= np.sqrt(model.predict(table, cells.features[chunk]))
-        return widths
+        # The features' tables lie end to end, two levels apart, so that one call reads them all.
+        axis = (_LEVELS + 2 * np.arange(len(self.quantiles))[:, None]).ravel()
+        return lambda level: (
+            widths * np.interp(level + 2 * cells.features, axis, self.quantiles.ravel())
+        )
 
-    def quantile(self, level: np.ndarray | float) -> np.ndarray:
-        """The error at a level from 0 to 1, in widths."""
-        return np.interp(level, _LEVELS, self.quantiles)
+    def _describe(
+        self,
+        neighbours: Neighbours,
+        cells: Cells,
+        fills: np.ndarray,
+        error_scale: np.ndarray | None,
+    ) -> np.ndarray:
+        """What tells how hard a cell is. The first `_N_LINEAR` columns act as power laws."""
+        mean, scale = self.scaler.mean[cells.features], self.scaler.scale[cells.features]
+        fills, near, jump = (
+            (fills - mean) / scale,
+            neighbours.around(cells),
+            self.jumps[cells.features],
+        )
+        sides = (-1,) if self.causal else (-1, 1)
+        values, distances = map(np.array, zip(*(near.reading(side) for side in sides), strict=True))
+        closeness = 1 / distances.clip(0.01, _FAR)
+        line = np.sum(np.nan_to_num(values) * closeness, axis=0) / closeness.sum(axis=0)
+        distance = np.log(1 / closeness.sum(axis=0))
+        return np.column_stack(
+            [
+                distance,
+                np.minimum(distance, 1.0),
+                np.log(near.volatility([3 * side for side in sides], jump) / jump),
+                np.log(near.volatility([30 * side for side in sides], jump) / jump),
+                np.log1p(np.abs(fills - line) / jump),
+                0 * distance if error_scale is None else np.log(error_scale / scale + 1e-9),
+                np.nan_to_num(np.abs(values[0] - values[-1]) / jump),
+                fills,
+                np.nan_to_num(fills - near.mean(-100)),
+                neighbours.panel.missing.mean(axis=1)[cells.rows],
+            ]
+        ).astype(np.float32)
 
 
-_N_LINEAR = 6
-
-
-def _describe(
-    readings: Neighbours,
-    cells: Cells,
-    fills: np.ndarray,
-    hints: np.ndarray | None,
-    jumps: np.ndarray,
-    causal: bool,
+def _quantiles_by_feature(
+    ratios: np.ndarray, features: np.ndarray, n_features: int, per_gap: float
 ) -> np.ndarray:
-    """What tells how hard a cell is. The first `_N_LINEAR` columns act as power laws."""
-    panel, near, jump = readings.panel, readings.around(cells), jumps[cells.features]
-    sides = (-1,) if causal else (-1, 1)
-    values, distances = map(np.array, zip(*(near.reading(side) for side in sides), strict=True))
-    closeness = 1 / distances.clip(0.01, _FAR)
-    line = np.sum(np.nan_to_num(values) * closeness, axis=0) / closeness.sum(axis=0)
-    distance = np.log(1 / closeness.sum(axis=0))
-    return np.column_stack(
-        [
-            distance,
-            np.minimum(distance, 1.0),
-            np.log(near.volatility([3 * side for side in sides], jump) / jump),
-            np.log(near.volatility([30 * side for side in sides], jump) / jump),
-            np.log1p(np.abs(fills - line) / jump),
-            0 * distance if hints is None else np.log(hints + 1e-9),
-            np.nan_to_num(np.abs(values[0] - values[-1]) / jump),
-            fills,
-            np.nan_to_num(fills - near.mean(-100)),
-            panel.missing.mean(axis=1)[cells.rows],
-        ]
-    ).astype(np.float32)
+    """Each feature's own quantiles, drawn toward the median feature's where it has few errors.
+
+    A plain pool would give every feature the tails of the wildest one, such as rain.
+    """
+    groups = [ratios[features == feature] for feature in range(n_features)]
+    counts = np.array([len(group) for group in groups])
+    order = np.argsort(-counts, kind="stable")
+    # Features with few errors vote together, so that every vote is a usable distribution.
+    votes = (np.cumsum(counts[order]) - counts[order]) // _CELLS_FOR_A_VOTE
+    votes = np.minimum(votes, max(counts.sum() // _CELLS_FOR_A_VOTE - 1, 0))
+    voters = [
+        np.concatenate([groups[n] for n in order[votes == vote]]) for vote in np.unique(votes)
+    ]
+    tables = np.array([np.quantile(each, _LEVELS, method="weibull") for each in voters])
+    # Of two middle votes, the narrower: the other may be the wild one.
+    middle = np.argsort(np.abs(tables), axis=0)[(len(tables) - 1) // 2]
+    usual = tables[middle, np.arange(len(_LEVELS))]
+    quantiles = np.tile(usual, (n_features, 1))
+    for feature in np.flatnonzero(counts):
+        share = counts[feature] / (counts[feature] + _PRIOR_GAPS * per_gap)
+        own = np.quantile(groups[feature], _LEVELS, method="weibull")
+        quantiles[feature] += share * (own - usual)
+    # The fill stays the centre, and so within every interval.
+    quantiles = np.where(_LEVELS < 0.5, np.minimum(quantiles, 0), np.maximum(quantiles, 0))
+    return np.sort(quantiles, axis=1)
 
 
 class _WidthModel:
@@ -170,7 +173,7 @@ class _WidthModel:
         # A gamma regression by Fisher scoring; the priors count as a few cells each.
         ridge, prior = 10 * worth, 10 * worth
         information = design.T @ design + ridge * np.eye(_N_LINEAR)
-        expected = np.eye(_N_LINEAR)[-1] * design[:, -1].any()  # a hint is taken at its word
+        expected = np.eye(_N_LINEAR)[-1] * design[:, -1].any()  # trust a predicted error scale
         self.powers = expected.copy()
         for _ in range(8):
             ratios = sizes / np.exp(design @ self.powers)

@@ -1,21 +1,43 @@
 """Give calibrated errors the joint shape of a model's draws."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
+from typing import Self
 
 import numpy as np
 from scipy import special
 
-from ..methods.groups import Autoregression, fit_autoregression
+from ..methods.groups import AnyAutoregression, fit_autoregression
 from ..panel import Cells, Panel
+from ..panel.grid import longest_jump, make_grid
+from ..panel.scaling import Scaler
 
 _NOISE_CELLS = 150_000
 _FEWEST_DRAWS = 10
 
 
-def fit_noise(panel: Panel, rng: np.random.Generator) -> Autoregression:
+@dataclass(frozen=True, eq=False)
+class Noise:
     """A quick autoregression, to tell how errors hang together in time and across features."""
-    return fit_autoregression(panel.subsample(_NOISE_CELLS, rng), None, rng, 3)
+
+    dynamics: AnyAutoregression
+    longest_jump: int
+    causal: bool
+
+    @classmethod
+    def fit(cls, panel: Panel, causal: bool) -> Self:
+        # The held-out cells in the panel are random already, so a fixed seed loses nothing.
+        rng, longest = np.random.default_rng(0), longest_jump(panel)
+        sample = panel.subsample(_NOISE_CELLS, rng)
+        grid = make_grid(Scaler.fit(sample).standardize(sample), longest)[0]
+        return cls(fit_autoregression(grid, None, rng, n_rounds=3), longest, causal)
+
+    def deviations(self, panel: Panel, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """As `Model.deviations`. They depend on where the gaps are, and on no reading."""
+        zeros = panel.with_values(np.where(panel.missing, np.float32(np.nan), np.float32(0)))
+        grid, places = make_grid(zeros, self.longest_jump)
+        return (each[places] for each in self.dynamics.deviations(grid, self.causal, rng))
 
 
 def draw_levels(

@@ -1,10 +1,13 @@
 """Judge fills without labels, on readings hidden for the purpose."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ..panel import Cells, Panel
+from ..panel import Panel
 from ..panel.hiding import GapShapes
-from ..panel.scaling import Scaler
+from ..panel.holdout import Holdout, Validation
+from ..panel.interpolation import interpolate
 
 HIDDEN_SHARE = 0.1
 
@@ -18,18 +21,28 @@ class Trial:
     def __init__(self, panel: Panel, seed: int = 0, mask: np.ndarray | None = None) -> None:
         if mask is None:
             mask = GapShapes(panel).hide(HIDDEN_SHARE, np.random.default_rng(seed))
-        self.mask = mask
-        self.visible = panel.hide(mask)
-        self.cells = Cells.where(mask)
-        self.truth = panel.values[self.cells].astype(float)
-        self.scale = Scaler.fit(panel).scale[self.cells.features]
+        self.holdout = Holdout.of(panel, mask)
+        self.scale = panel.moments.scale[self.holdout.cells.features]
 
     def errors(self, fills: np.ndarray) -> np.ndarray:
         """In units of each feature's standard deviation."""
-        return (fills[self.cells] - self.truth) / self.scale
+        return self.holdout.errors(fills) / self.scale
 
     def skill(self, fills: np.ndarray, baseline: np.ndarray) -> float:
         ours, theirs = (np.abs(self.errors(each)).sum() for each in (fills, baseline))
         # Errors at the level of rounding count as none.
-        floor = 1e-6 * max(len(self.truth), 1)
+        floor = 1e-6 * max(len(self.scale), 1)
         return float(1 - max(ours, floor) / max(theirs, floor))
+
+
+def mean_errors(validations: Sequence[Validation], owners: np.ndarray) -> dict[str, np.ndarray]:
+    """Each column's mean absolute error and linear interpolation's; NaN if none was held out."""
+    totals = np.zeros((3, owners[-1] + 1))
+    for held, fills, _ in validations:
+        line = interpolate(held.visible, held.visible.moments.mean)
+        sizes = [np.abs(fills - held.truth), np.abs(held.errors(line)), None]
+        totals += [
+            np.bincount(owners[held.cells.features], each, totals.shape[1]) for each in sizes
+        ]
+    ours, linear = totals[:2] / np.where(totals[2] > 0, totals[2], np.nan)
+    return {"mae": ours, "linear_mae": linear}

@@ -20,5 +20,7 @@ def fitting(estimator: Any) -> Iterator[None]:
 
 
 def _forget(estimator: Any) -> None:
-    for name in [name for name in vars(estimator) if name.endswith("_") and name[0] != "_"]:
+    for name in [
+        name for name in vars(estimator) if name.endswith("_") and not name.endswith("__")
+    ]:
         delattr(estimator, name)

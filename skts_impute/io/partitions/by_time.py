@@ -11,7 +11,7 @@ from ..clock import is_numeric, parse_stamps
 from ..containers import Keys
 from ..frames import Frame
 from .boxes import each, map_with
-from .layout import series_of
+from .layout import series_of, stamps_of
 from .lazy import map_with_margins
 from .margins import Margins, follow_series
 
@@ -29,13 +29,14 @@ def sample_by_time(X: Any, keys: Keys, share: float) -> pd.DataFrame:
     levels = np.column_stack([starts, starts + share / _WINDOWS]).ravel()
     slotted = _slotted(tagged, levels)
     chosen = map_with(slotted, _in_odd_slots, None, slotted._meta)
-    return _untagged(chosen.compute(), X._meta.index.name)
+    return _untagged(chosen.compute(), X._meta.index.names)
 
 
 def map_by_time(X: Any, function: Callable[[Any], Any], meta: Any, margins: Margins) -> Any:
     """`map_with_margins`, for a function that reads each series beside the others."""
     keys = margins.keys
-    index_is_time = keys.time not in X.columns and keys.series in X.columns
+    index_is_time = keys.time not in X.columns and X._meta.index.nlevels == 1
+    index_is_time &= set(keys.series_columns) <= set(X.columns)
     if X.npartitions == 1 or (index_is_time and X.known_divisions and not margins.counts_steps):
         return map_with_margins(X, function, meta, margins)
     # Each row goes to the partition of its time, and comes back to its own once filled.
@@ -44,7 +45,7 @@ def map_by_time(X: Any, function: Callable[[Any], Any], meta: Any, margins: Marg
     together = slotted.set_index(_SLOT, **moves).map_partitions(_sorted, _TIME)
     filled = map_with_margins(
         together,
-        partial(_apply, function, X._meta.index.name),
+        partial(_apply, function, X._meta.index.names),
         _with_tags(meta, together._meta),
         Margins.of(together, Keys(_TIME, _SERIES, keep=True), margins.n_rows, margins.markers),
     )
@@ -67,17 +68,25 @@ def _tagged(X: Any, keys: Keys) -> Any:
 def _tag(margins: Margins, part: pd.DataFrame, place: tuple[int, pd.Series]) -> pd.DataFrame:
     (home, starts), keys = place, margins.keys
     part, series = margins.numbered(part, starts), series_of(part, keys)
-    stamps = parse_stamps(pd.Index(part.get(keys.time, part.index)), declared=False)
+    stamps = parse_stamps(stamps_of(part, keys), declared=False)
     if stamps is None:
         times = margins.steps(part, starts)
     else:
         times = stamps.to_numpy() if is_numeric(stamps) else stamps.as_unit("us").asi8
-    tags = {_TIME: times.astype(float), _SERIES: series, _INDEX: part.index.array, _HOME: home}
+    tags = {
+        _TIME: times.astype(float),
+        _SERIES: series,
+        _INDEX: part.index.to_flat_index().array,
+        _HOME: home,
+    }
     return part.reset_index(drop=True).assign(**tags, **{_ROW: np.arange(len(part))})
 
 
-def _untagged(rows: pd.DataFrame, index_name: Any) -> pd.DataFrame:
-    index = pd.Index(rows[_INDEX].array, name=index_name or _INDEX)
+def _untagged(rows: pd.DataFrame, index_names: Any) -> pd.DataFrame:
+    if len(index_names) > 1:
+        index = pd.MultiIndex.from_tuples(rows[_INDEX], names=index_names)
+    else:
+        index = pd.Index(rows[_INDEX].array, name=index_names[0] or _INDEX)
     return rows.drop(columns=_TAGS, errors="ignore").set_axis(index)
 
 
@@ -116,12 +125,12 @@ def _with_tags(result: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     return result.set_axis(rows.index).assign(**{tag: rows[tag].array for tag in (_HOME, _ROW)})
 
 
-def _apply(function: Callable[[Any], Any], index_name: Any, rows: pd.DataFrame) -> pd.DataFrame:
-    return _with_tags(function(_untagged(rows, index_name)), rows)
+def _apply(function: Callable[[Any], Any], index_names: Any, rows: pd.DataFrame) -> pd.DataFrame:
+    return _with_tags(function(_untagged(rows, index_names)), rows)
 
 
 def _put_back(keys: Keys, meta: pd.DataFrame, part: pd.DataFrame, filled: pd.DataFrame) -> Any:
     if not len(part):
         return meta
     rows = _sorted(filled, _ROW).drop(columns=_ROW).set_axis(part.index)
-    return rows if keys.keep else Frame(part, keys).rebuild(rows)
+    return Frame(part, keys).rebuild(rows) if keys.keep == "index" else rows

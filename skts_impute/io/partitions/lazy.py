@@ -9,17 +9,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from pandas.api.types import is_string_dtype
 
 from ..containers import Keys
 from ..frames import Frame
 from ..reading import Schema
+from ..values import float_type
 from .boxes import each, map_with
-from .layout import by_rows, is_array
+from .layout import is_array
 from .margins import Margins, follow_series
 
 
-def empty_output(X: Any, names: np.ndarray, schema: Schema, keys: Keys) -> Any:
-    """The form of an imputer's result, where any column that can have gaps becomes floats."""
+def empty_output(X: Any, names: np.ndarray, schema: Schema, keys: Keys, leaves_gaps: bool) -> Any:
+    """The form of an imputer's result, with types that hold for any partition."""
     if is_array(X):
         return np.empty((0,) * (X.ndim - 1) + (len(names),), "f4" if X.dtype == "f4" else float)
     container = Frame(X._meta, keys)
@@ -28,13 +30,14 @@ def empty_output(X: Any, names: np.ndarray, schema: Schema, keys: Keys) -> Any:
         raise ValueError(
             f"X has the features {list(rows.columns)}, but fit saw {list(columns.names)}."
         )
-    types = {
-        name: kind if kind == "f4" else float
-        for number, (name, kind) in enumerate(rows.dtypes.items())
-        if number not in columns.levels
-        if columns.markers or not (isinstance(kind, np.dtype) and kind.kind in "iu")
-    }
-    n_indicators = len(names) - rows.shape[1] - keys.keep * len(container.key_columns)
+    types = {}
+    for number, (name, dtype) in enumerate(rows.dtypes.items()):
+        is_plain = isinstance(dtype, np.dtype)
+        may_keep_gaps = is_plain and dtype.kind in "iu" and leaves_gaps and columns.markers[number]
+        becomes_float = is_string_dtype(dtype) or (is_plain and dtype.kind in "Of")
+        if number not in columns.levels and (becomes_float or may_keep_gaps):
+            types[name] = float_type(dtype)
+    n_indicators = len(names) - rows.shape[1] - keys.stay * len(container.key_columns)
     indicators = dict.fromkeys(names[len(names) - n_indicators :], 0.0)
     return container.rebuild(rows.astype(types).assign(**indicators))
 
@@ -43,7 +46,6 @@ def map_with_margins(X: Any, function: Callable[[Any], Any], meta: Any, margins:
     """Lazily apply a function from rows to as many rows, as if to all of X at once."""
     apply = partial(margins.apply, function, meta)
     if is_array(X):
-        X = by_rows(X)
         chunks = (*X.chunks[:-1], (meta.shape[-1],))
         if X.ndim == 3:
             return map_with(X, function, None, meta, chunks)

@@ -1,17 +1,22 @@
 """What each partition needs of the others, on plain pandas frames."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from ...panel.blocks import in_margin
+from ...panel.core import ranges
 from ..containers import Keys
-from .layout import needs_steps, series_of
+from ..levels import levels_of
+from .layout import needs_steps, series_of, stamps_of
 
-_NEAREST_READINGS = 100
 _STEP = "__step__"
+
+#: For all columns, or for each by name.
+Markers = Sequence[Any] | Mapping[Any, Sequence[Any]]
 
 
 class Around(NamedTuple):
@@ -41,11 +46,11 @@ class Margins:
 
     keys: Keys
     n_rows: int
-    markers: Sequence[Any]
+    markers: Markers
     counts_steps: bool
 
     @classmethod
-    def of(cls, X: Any, keys: Keys, n_rows: int = 0, markers: Sequence[Any] = ()) -> Self:
+    def of(cls, X: Any, keys: Keys, n_rows: int = 0, markers: Markers = ()) -> Self:
         return cls(keys, n_rows, markers, needs_steps(X, keys))
 
     def census(self, part: Any) -> pd.Series:
@@ -88,8 +93,8 @@ class Margins:
             return result
         if result.index.nlevels == 1:
             return result.set_axis(part.index)
-        series = result.index.get_level_values(0)
-        return result.set_axis(pd.MultiIndex.from_arrays([series, part.index]))
+        series = levels_of(result.index)[:-1]
+        return result.set_axis(pd.MultiIndex.from_arrays([*series, part.index]))
 
     def steps(self, part: pd.DataFrame, starts: pd.Series) -> np.ndarray:
         """How many rows of its series precede each row."""
@@ -113,21 +118,21 @@ class Margins:
         way = -1 if last else 1
         order = np.argsort(series, kind="stable")[::way]
         sizes = np.bincount(series)[::way]
-        firsts = np.repeat(np.cumsum(sizes) - sizes, sizes)
-        kept = np.arange(len(order)) - firsts < self.n_rows
+        distance = ranges(np.zeros_like(sizes), sizes)
+        columns = part.drop(columns=self.keys.columns, errors="ignore").items()
+        observed = (self._is_read(column)[order] for _, column in columns)
+        kept = in_margin(observed, distance, self.n_rows)
         kept[np.cumsum(sizes) - 1] = True  # the farthest row tells how long a gap at the edge is
-        for _, column in part.drop(columns=self.keys.columns, errors="ignore").items():
-            is_read = (
-                column.notna() & ~column.isin(self.markers) if self.markers else column.notna()
-            )
-            is_read = is_read.to_numpy()[order]
-            nearer = np.cumsum(is_read) - is_read
-            kept |= is_read & (nearer - nearer[firsts] < _NEAREST_READINGS)
         return part.iloc[np.sort(order[kept])]
+
+    def _is_read(self, column: pd.Series) -> np.ndarray:
+        markers = self.markers
+        markers = markers.get(column.name, ()) if isinstance(markers, Mapping) else markers
+        return (column.notna() & ~column.isin(markers) if markers else column.notna()).to_numpy()
 
     def _check_order(self, rows: pd.DataFrame) -> None:
         name = self.keys.time
-        times = rows[name] if name in rows.columns else rows.index
+        times = stamps_of(rows, self.keys)
         grouped = pd.Series(times.array).groupby(series_of(rows, self.keys), sort=False)
         if (grouped.is_monotonic_increasing | grouped.is_monotonic_decreasing).all():
             return

@@ -10,7 +10,7 @@ from ..containers import Keys
 from ..forms import is_dask
 from .boxes import each
 from .by_time import sample_by_time
-from .layout import by_rows, is_array, needs_steps, series_of
+from .layout import has_series, is_array, needs_steps, series_of, settled
 from .margins import Margins
 
 _PARTITIONS = 16
@@ -23,14 +23,15 @@ def take_sample(X: Any, keys: Keys) -> Any:
         return X
     import dask
 
-    if keys.series is not None and not is_array(X):
+    X = settled(X)
+    if not is_array(X) and has_series(X._meta, keys):
         sizes = pd.concat(dask.compute(*each(X, Margins.of(X, keys).census)))
         n_features = len(X.columns.difference(keys.columns))
         # A few series may share a clock, and can then only be learned from at the same times.
         if sizes.index.nunique() * n_features <= MOST_SIDE_BY_SIDE:
             share = SAMPLE_CELLS / (sizes.sum() * len(X.columns))
             return sample_by_time(X, keys, share) if share < 1 else _numbered(X.compute(), X, keys)
-    parts = by_rows(X).to_delayed().ravel() if is_array(X) else X.to_delayed()
+    parts = X.to_delayed().ravel() if is_array(X) else X.to_delayed()
     chosen = np.unique(np.linspace(0, len(parts) - 1, _PARTITIONS).round().astype(int))
     cut = dask.delayed(_stretch)
     pieces = dask.compute(*(cut(parts[n], SAMPLE_CELLS // len(chosen), keys) for n in chosen))

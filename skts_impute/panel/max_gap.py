@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..panel import Cells, Panel
-from ..panel.neighbours import find_runs, last_reading, paint_runs
+from .core import Cells, Panel
+from .neighbours import find_runs, last_reading, paint_runs
 
 
 def parse_max_gap(max_gap: Any, timed: bool) -> int | pd.Timedelta | None:
@@ -32,9 +32,10 @@ def parse_max_gap(max_gap: Any, timed: bool) -> int | pd.Timedelta | None:
     return duration
 
 
-def too_long(panel: Panel, max_gap: Any, seconds: np.ndarray | None, causal: bool) -> np.ndarray:
-    """The cells of gaps longer than ``max_gap``; if causal, those that far past a reading."""
-    limit = parse_max_gap(max_gap, timed=seconds is not None)
+def too_long(
+    panel: Panel, limits: list[Any], seconds: np.ndarray | None, causal: bool
+) -> np.ndarray:
+    """The cells of gaps longer than their feature's limit; if causal, that far past a reading."""
     if causal:
         cells = Cells.where(panel.missing)
         last = cells.rows
@@ -49,9 +50,14 @@ def too_long(panel: Panel, max_gap: Any, seconds: np.ndarray | None, causal: boo
         has_after = panel.remaining[last] > 0
     has_before = panel.position[first] > 0
     start, stop = first - has_before, last + has_after
-    if isinstance(limit, pd.Timedelta) and seconds is not None:
-        over = seconds[stop] - seconds[start] > limit.total_seconds()
-    else:
-        steps = np.rint(panel.times[stop] - panel.times[start]) + 1 - has_before - has_after
-        over = np.maximum(steps, last - first + 1) > limit
+    most_steps, most_seconds = np.full((2, panel.n_features), np.inf)
+    for feature, limit in enumerate(parse_max_gap(each, seconds is not None) for each in limits):
+        if isinstance(limit, pd.Timedelta):
+            most_seconds[feature] = limit.total_seconds()
+        elif limit is not None:
+            most_steps[feature] = limit
+    steps = np.rint(panel.times[stop] - panel.times[start]) + 1 - has_before - has_after
+    over = np.maximum(steps, last - first + 1) > most_steps[firsts.features]
+    if seconds is not None:
+        over |= seconds[stop] - seconds[start] > most_seconds[firsts.features]
     return paint_runs(panel.values.shape, firsts.pick(over), lengths[over])
