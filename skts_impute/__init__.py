@@ -8,19 +8,19 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow __getatt
     from .comparison import compare as compare
     from .imputers.auto import AutoImputer as AutoImputer
     from .imputers.autoregressive import AutoregressiveImputer as AutoregressiveImputer
+    from .imputers.brits import BRITSImputer as BRITSImputer
+    from .imputers.gan import GANImputer as GANImputer
     from .imputers.interpolation import InterpolationImputer as InterpolationImputer
     from .imputers.matrix import MatrixFactorizationImputer as MatrixFactorizationImputer
+    from .imputers.mrnn import DropoutMultipleImputer as DropoutMultipleImputer
+    from .imputers.residual import ResidualNetImputer as ResidualNetImputer
+    from .imputers.tcbrnn import TCBRNNImputer as TCBRNNImputer
     from .imputers.tensor import TensorCompletionImputer as TensorCompletionImputer
     from .io.reshape import regularize as regularize
     from .io.reshape import sliding_windows as sliding_windows
     from .io.reshape import split_series as split_series
     from .methods.base import Method as Method
     from .methods.base import Model as Model
-    from .neural.brits import BRITSImputer as BRITSImputer
-    from .neural.gan import GANImputer as GANImputer
-    from .neural.mrnn import DropoutMultipleImputer as DropoutMultipleImputer
-    from .neural.residual import ResidualNetImputer as ResidualNetImputer
-    from .neural.tcbrnn import TCBRNNImputer as TCBRNNImputer
     from .panel.core import Panel as Panel
     from .supervised.cgan import CGANRegressor as CGANRegressor
     from .supervised.features import SeriesFeatures as SeriesFeatures
@@ -45,19 +45,19 @@ _HOMES = {
     "Method": "methods.base",
     "Model": "methods.base",
     "Panel": "panel.core",
-    "BRITSImputer": "neural.brits",
+    "BRITSImputer": "imputers.brits",
     "CGANRegressor": "supervised.cgan",
-    "DropoutMultipleImputer": "neural.mrnn",
-    "GANImputer": "neural.gan",
+    "DropoutMultipleImputer": "imputers.mrnn",
+    "GANImputer": "imputers.gan",
     "InterpolationImputer": "imputers.interpolation",
     "MatrixFactorizationImputer": "imputers.matrix",
     "MultipleImputationClassifier": "supervised.multiple_imputation",
     "MultipleImputationRegressor": "supervised.multiple_imputation",
-    "ResidualNetImputer": "neural.residual",
+    "ResidualNetImputer": "imputers.residual",
     "SASAClassifier": "supervised.sasa",
     "SASARegressor": "supervised.sasa",
     "SeriesFeatures": "supervised.features",
-    "TCBRNNImputer": "neural.tcbrnn",
+    "TCBRNNImputer": "imputers.tcbrnn",
     "TensorCompletionImputer": "imputers.tensor",
     "compare": "comparison",
     "pool": "uncertainty.pooling",

@@ -1,7 +1,5 @@
-"""The networks' own properties, and their training."""
+"""The networks' accuracy, and their own properties."""
 
-import pickle
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -9,37 +7,36 @@ import pytest
 import torch
 from helpers import NEURAL, ar1, each, gap_error, make, punch, record
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
-from skorch.callbacks import Callback
 
 from skts_impute import AutoregressiveImputer
+from skts_impute.methods.season import Season
 from skts_impute.neural import GRUICell
 from skts_impute.neural.adversarial import Critic
 from skts_impute.neural.base import hidden_error
 from skts_impute.neural.batches import Round
+from skts_impute.neural.correction import FeatureRegression, SparseRegression
 from skts_impute.neural.mrnn import _Scan
-from skts_impute.neural.tcbrnn import GapGate, PublishedTCBRNN
+from skts_impute.neural.tcbrnn import GapGate
 from skts_impute.panel import Panel
 from skts_impute.panel.interpolation import interpolate
 from skts_impute.panel.windows import Windows
 
 pytestmark = pytest.mark.filterwarnings("ignore:The row order")
 X = punch(record(96))
-CORRECTED = ["tcbrnn", "brits", "dropout", "gan", "residual"]
 LONGER = {"max_epochs": 5, "steps_per_epoch": 20, "hidden_size": 16, "window": 12, "lr": 0.02}
 
 
 def batch_of(values, length=12):
     panel = Panel.from_array(values.astype("f4"))
-    return Round(panel, panel.missing, guide=interpolate(panel)).batch(
+    return Round(panel, panel.missing, guess=interpolate(panel)).batch(
         Windows.covering(panel, length, length)
     )
 
 
-def trained(name):
-    return make(name, steps_per_epoch=5).fit(X).net_.module_
+def trained(name, **params):
+    return make(name, steps_per_epoch=5, **params).fit(X).net_.module_
 
 
 def influence(function, batch, cell):
@@ -54,12 +51,27 @@ def influence(function, batch, cell):
     return changes
 
 
-@each([*CORRECTED, "tcbrnn_published", "brits_published", "dropout_published"])
-def test_it_beats_the_mean_clearly(name):
+#: Each network's error as a share of linear interpolation's: just over its worst of three seeds.
+BOUNDS = {
+    "tcbrnn": 0.205,
+    "tcbrnn_published": 0.46,
+    "brits": 0.25,
+    "brits_published": 0.45,
+    "dropout": 0.2,
+    "dropout_published": 0.58,
+    "gan": 0.2,
+    "e2gan": 1.8,
+    "residual": 0.26,
+}
+
+
+@each(BOUNDS)
+def test_it_is_as_accurate_as_it_has_been(name):
     truth = record(400, 4)
     gappy = punch(truth)
+    gappy[100:110, 0] = gappy[300:320, 2] = np.nan
     error = gap_error(make(name, **LONGER).fit_transform(gappy), truth, gappy)
-    assert error < 0.4 * gap_error(make("mean").fit_transform(gappy), truth, gappy)
+    assert error < BOUNDS[name] * gap_error(make("linear").fit_transform(gappy), truth, gappy)
 
 
 @each(["brits", "brits_published", "dropout", "gan", "residual"])
@@ -73,24 +85,39 @@ def test_a_copy_of_white_noise_is_filled_from_its_twin(name):
     )
 
 
+def first_round(name, panel):
+    method, rng = make(name).build_method(), np.random.default_rng(0)
+    prepare = method.fit_preprocessor(panel, Season.fit(panel, None), np.random.default_rng(0))
+    hidings = method.hidings(panel, None, rng)
+    return next(method.training_rounds(hidings, panel.values.size, prepare, rng))
+
+
 @each(NEURAL)
 def test_hidden_cells_reach_the_network_only_as_targets(name):
-    imputer, rng = make(name).fit(X), np.random.default_rng(0)
     panel = Panel.from_array(X.astype("f4"))
-    round_, truth = next(imputer._rounds(panel, rng))
+    round_, truth = first_round(name, panel)
     batch = round_.batch(windows := Windows.covering(panel, 24, 24))
     assert not (batch.observed.bool() & ~round_.target(windows, truth).isnan()).any()
     assert np.isnan(round_.panel.values[round_.wanted]).all()
 
 
+@each(["tcbrnn", "residual"])
+def test_held_out_cells_do_not_train_the_network(name):
+    method = make(name, period=12, max_epochs=1).build_method()
+    panel = Panel.from_array(X.astype("f4"))
+    (first,) = method.fit_and_validate(panel, np.random.default_rng(0))[1]
+    changed = panel.with_values(np.where(first.holdout.mask, np.float32(9), panel.values))
+    (second,) = method.fit_and_validate(changed, np.random.default_rng(0))[1]
+    assert (second.holdout.truth == 9).all()
+    assert_array_equal(first.fills, second.fills)
+
+
 def test_a_folds_completion_does_not_know_the_fold():
-    imputer, panel = make("tcbrnn").fit(X), Panel.from_array(X.astype("f4"))
-    first = next(imputer._rounds(panel, np.random.default_rng(0)))[0]
+    panel = Panel.from_array(X.astype("f4"))
+    first = first_round("tcbrnn", panel)[0]
     changed = panel.with_values(np.where(first.wanted, np.float32(99), panel.values))
     assert first.wanted.any()
-    assert_array_equal(
-        next(imputer._rounds(changed, np.random.default_rng(0)))[0].guide, first.guide
-    )
+    assert_array_equal(first_round("tcbrnn", changed)[0].guess, first.guess)
 
 
 def test_backward_gaps_are_recomputed():
@@ -115,11 +142,11 @@ def test_brits_never_reads_the_cell_or_the_future():
             *map(batch.ways.split, (batch.values, batch.observed)), batch.gaps_both_ways
         ).combined[0]
 
-    pull = influence(ahead, batch_of(record(12)), (5, 0, 1))
-    assert pull[5, 1] == 0
-    assert not pull[6:].any()
-    assert pull[5, 0] != 0
-    assert pull[4, 1] != 0
+    effects = influence(ahead, batch_of(record(12)), (5, 0, 1))
+    assert effects[5, 1] == 0
+    assert not effects[6:].any()
+    assert effects[5, 0] != 0
+    assert effects[4, 1] != 0
 
 
 def test_mrnn_never_reads_the_cell_and_its_streams_keep_apart():
@@ -127,7 +154,7 @@ def test_mrnn_never_reads_the_cell_and_its_streams_keep_apart():
     across = influence(network, batch, (5, 0, 1))
     assert across[5, 1] == 0
     assert across[5, 0] != 0
-    within = influence(lambda each: network.estimate(each)[0], batch, (5, 0, 1))
+    within = influence(lambda each: network.estimate(each)[1], batch, (5, 0, 1))
     assert not within[:, [0, 2]].any()
     assert within[[4, 6], 1].all()
     swapped = batch_of(np.roll(record(24), 12, axis=0).reshape(2, 12, 3))
@@ -170,16 +197,16 @@ def test_draws_really_differ(name):
 
 
 def test_the_published_tcbrnn_loss_is_minimised_by_ignoring_the_network():
-    network, batch = PublishedTCBRNN(3, 8, 0.1, False, np.random.default_rng(0)), batch_of(X)
+    network, batch = trained("tcbrnn", form="published_loss"), batch_of(X)
     assert network.loss(batch, batch.values) > 0.1
     network.gate.bias.data.fill_(50)
     assert network.loss(batch, batch.values) < 1e-12
-    assert_allclose(network(batch).detach(), batch.guide)
+    assert_allclose(network(batch).detach(), batch.guess)
 
 
 def test_the_gate_falls_as_a_gap_grows():
-    trust = GapGate(1, 0.1, 0.1)(torch.arange(20.0).view(1, -1, 1, 1))
-    assert (trust.diff(dim=1) < 0).all()
+    shares = GapGate(1)(torch.arange(20.0).view(1, -1, 1, 1))
+    assert (shares.diff(dim=1) < 0).all()
 
 
 def test_honest_training_beats_the_completer_where_low_rank_cannot_help():
@@ -191,15 +218,15 @@ def test_honest_training_beats_the_completer_where_low_rank_cannot_help():
 
 @pytest.mark.parametrize("completer", [SimpleImputer(), AutoregressiveImputer()])
 def test_any_imputer_completes(completer):
-    assert type(make("tcbrnn", completer=completer).fit(X).completer_.imputer) is type(completer)
+    filled = make("tcbrnn", completer=completer).fit_transform(X)
+    assert np.isfinite(filled).all()
+    assert not np.allclose(filled, make("tcbrnn").fit_transform(X))
 
 
 def test_the_default_completer_is_searchable():
     grid = {"completer__method": ["cp", "tnn"], "hidden_size": [4]}
     search = GridSearchCV(make("tcbrnn"), grid, cv=2, error_score="raise").fit(punch(record(200)))
-    assert (
-        search.best_estimator_.completer_.imputer.method == search.best_params_["completer__method"]
-    )
+    assert search.best_estimator_.completer.method == search.best_params_["completer__method"]
     assert len(set(search.cv_results_["mean_test_score"])) == 2
 
 
@@ -223,7 +250,7 @@ def test_a_critic_step_raises_real_scores_over_fake_ones():
             - critic(fake, batch.since, batch.real, None)
         ).mean()
 
-    before, (loss, parameters) = margin(), critic.move(batch.values, fake, batch.since, batch)
+    before, (loss, parameters) = margin(), critic.update(batch.values, fake, batch.since, batch)
     loss.backward()
     torch.optim.SGD(parameters, lr=0.05).step()
     assert margin() > before
@@ -255,61 +282,12 @@ def test_no_jump_at_a_seam():
     assert np.abs(np.diff(filled[:, 1])).max() < 0.25
 
 
-class Meddler(Callback):
-    def __init__(self, action):
-        self.action = action
-
-    def on_epoch_end(self, net, **context):
-        self.action(net)
-
-
-def interrupt(net):
-    raise KeyboardInterrupt
-
-
-@each(CORRECTED)
-def test_ctrl_c_stops_a_fit_and_leaves_it_unfitted(name):
-    imputer = make(name).fit(X).set_params(callbacks=[Meddler(interrupt)])
-    with pytest.raises(KeyboardInterrupt):
-        imputer.fit(X)
-    with pytest.raises(NotFittedError):
-        imputer.transform(X)
-
-
-@each(CORRECTED)
-def test_a_diverging_loss_raises_at_once(name):
-    with pytest.raises(FloatingPointError, match="Lower lr"):
-        make(name, lr=1e30, max_epochs=50).fit(X)
-
-
-def test_early_stopping_keeps_the_best_epoch():
-    def spoil(net):
-        net.module_.readout.dense.bias.data += 5
-
-    imputer = make("brits", max_epochs=30, patience=2, callbacks=[Meddler(spoil)]).fit(X)
-    assert imputer.n_iter_ == 3
-    assert imputer.net_.module_.readout.dense.bias.abs().max() < 1
-
-
-@each(CORRECTED)
-def test_the_seed_decides_everything_even_on_threads(name):
-    state = torch.get_rng_state()
-    with ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(lambda _: make(name).fit_transform(X), range(2))
-    assert_array_equal(first, second)
-    assert torch.equal(state, torch.get_rng_state())
-    assert not np.array_equal(first, make(name, random_state=1).fit_transform(X))
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@each(NEURAL)
-def test_a_model_fitted_on_a_gpu_loads_without_one(name, monkeypatch):
-    imputer = make(name, device="auto").fit(X)
-    expected, stored = imputer.transform(X), pickle.dumps(imputer)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert_allclose(pickle.loads(stored).transform(X), expected, atol=0.01)
-
-
-def test_an_unknown_device_is_refused():
-    with pytest.raises(ValueError, match="device='abacus'"):
-        make("brits", device="abacus").fit(X)
+def test_the_sparse_regression_learns_as_the_dense_one():
+    rng = np.random.default_rng(0)
+    start = rng.standard_normal((9, 9)) * (rng.random((9, 9)) < 0.3) * (1 - np.eye(9))
+    x = torch.tensor(rng.standard_normal((5, 4, 9)), dtype=torch.float32)
+    layers = [FeatureRegression(start), SparseRegression(start, np.count_nonzero(start, 0).max())]
+    for layer in layers:
+        layer(x).square().sum().backward()
+        torch.optim.SGD(layer.parameters(), lr=0.01).step()
+    torch.testing.assert_close(layers[0](x), layers[1](x))

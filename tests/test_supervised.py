@@ -1,12 +1,15 @@
 """CGAN regression and SASA."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 import torch
 from helpers import make, punch
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
 from skts_impute import CGANRegressor, SASAClassifier, SASARegressor
 from skts_impute.datasets import make_conditional, make_panel
@@ -14,6 +17,7 @@ from skts_impute.supervised.associations import SASA, SegmentLSTMs, discrepancy,
 from skts_impute.supervised.validation import split_blocks
 
 BRIEF = {"max_epochs": 4, "steps_per_epoch": 40, "random_state": 0}
+TINY = BRIEF | {"max_epochs": 2, "steps_per_epoch": 3}
 CUBE, LABELS = make_panel(300, 12, 4, random_state=0)
 
 
@@ -31,7 +35,9 @@ def test_the_synthetic_sets_reach_their_floors(kind, mean, floor):
 
 
 def test_cgan_draws_both_modes():
-    model = CGANRegressor(random_state=0).fit(*make_conditional("multimodal", random_state=0))
+    model = CGANRegressor(max_epochs=15, random_state=0).fit(
+        *make_conditional("multimodal", random_state=0)
+    )
     draws = model.sample_y([[0.2]], 1000)[0]
     assert min(np.mean(np.abs(draws - mode) < 0.09) for mode in (0.44, 0.8)) > 0.25
 
@@ -112,15 +118,15 @@ def test_alignment_brings_the_domains_structures_together():
             alpha_weight=weight, beta_weight=weight, validation_fraction=0, **BRIEF
         )
         model.fit(CUBE, LABELS, X_target=CUBE + 1.5)
-        x = model._windows(model._read(np.concatenate([CUBE, CUBE + 1.5]), "X").panel)
-        return discrepancy(model.net_.module_.attend(x.double())[2], len(CUBE))
+        both = (np.concatenate([CUBE, CUBE + 1.5]) - CUBE.mean(axis=(0, 1))) / CUBE.std(axis=(0, 1))
+        return discrepancy(model.net_.module_.attend(torch.tensor(both).float())[2], len(CUBE))
 
     assert distance(5) < 0.5 * distance(0)
 
 
 def test_the_target_is_imputed_on_its_way_through_a_pipeline():
     source, target = punch(CUBE[:200]), punch(CUBE[200:] + 1)
-    steps = [("impute", make("linear")), ("sasa", SASAClassifier(**BRIEF))]
+    steps = [("impute", make("linear")), ("sasa", SASAClassifier(**TINY))]
     with sklearn.config_context(enable_metadata_routing=True):
         with pytest.raises(ValueError, match="transform_input"):
             Pipeline(steps).fit(source, LABELS[:200], X_target=target)
@@ -128,7 +134,23 @@ def test_the_target_is_imputed_on_its_way_through_a_pipeline():
             source, LABELS[:200], X_target=target
         )
     source, filled = map(pipeline[0].transform, (source, target))
-    by_hand = SASAClassifier(**BRIEF).fit(source, LABELS[:200], X_target=filled)
+    by_hand = SASAClassifier(**TINY).fit(source, LABELS[:200], X_target=filled)
     assert_array_equal(pipeline.predict_proba(target), by_hand.predict_proba(filled))
-    alone = SASAClassifier(**BRIEF).fit(source, LABELS[:200])
+    alone = SASAClassifier(**TINY).fit(source, LABELS[:200])
     assert not np.allclose(alone.predict_proba(filled), by_hand.predict_proba(filled))
+
+
+@pytest.mark.parametrize("kind", [CGANRegressor, SASAClassifier, SASARegressor])
+def test_a_refit_forgets_the_last_fit_and_a_failed_one_leaves_none(kind):
+    model = kind(**TINY).fit(pd.DataFrame(CUBE[:, 0], columns=list("abcd")), LABELS)
+    assert not hasattr(model.fit(CUBE[:, 0], LABELS), "feature_names_in_")
+    with pytest.raises(ValueError, match="5"):
+        model.fit(CUBE[:, 0], LABELS[:5])
+    with pytest.raises(NotFittedError):
+        check_is_fitted(model)
+
+
+@pytest.mark.parametrize("kind", [CGANRegressor, SASAClassifier])
+def test_verbose_must_be_a_boolean(kind):
+    with pytest.raises(ValueError, match="verbose='False'"):
+        kind(verbose="False").fit(CUBE[:, 0], LABELS)

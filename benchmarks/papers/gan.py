@@ -35,7 +35,7 @@ class GRUIClassifier(Network):
 def recurrent_auc(decays, X, y, seed, options):
     inputs = np.concatenate([np.nan_to_num(X), gaps.time_since_reading(X)], axis=-1)
     build = staticmethod(lambda n, k, criterion, rng: GRUIClassifier(n, k, criterion, decays, rng))
-    kind, split = type("Recurrent", (si.SASAClassifier,), {"_build": build}), len(X) * 3 // 4
+    kind, split = type("Recurrent", (si.SASAClassifier,), {"build_network": build}), len(X) * 3 // 4
     model = kind(segments=[X.shape[1]], random_state=seed, **options.brief).fit(
         inputs[:split], y[:split]
     )

@@ -41,7 +41,7 @@ class PlainLSTM(Network):
 
 def with_plain_lstm(kind):
     """SASA's scaling, validation and training, around an ordinary LSTM."""
-    return type("LSTM", (kind,), {"_build": staticmethod(PlainLSTM)})
+    return type("LSTM", (kind,), {"build_network": staticmethod(PlainLSTM)})
 
 
 def contest(source, target, seed, options, classify, variants):

@@ -10,10 +10,13 @@ from .base import ImputingNetwork
 from .batches import Batch
 from .grui import GRUICell, last_state
 from .layers import Dense, dropout, masked_mean, normal
-from .training import Move
+from .training import Update
 
-_CLIP = 0.99
-_DROPOUT = 0.5
+_WEIGHT_BOUND, _DROPOUT = 0.99, 0.5
+#: E2GAN: the noise on its input, the weight of reconstruction, and steps for each critic's step.
+_INPUT_NOISE, _RECONSTRUCTION_WEIGHT, _STEPS_PER_CRITIC = 0.01, 50, 7
+#: The two-stage GAN: steps for each generator's step, and the search's rate and critic's weight.
+_STEPS_PER_GENERATOR, _SEARCH_RATE, _SEARCH_CRITIC_WEIGHT = 8, 7e-3, 0.15
 
 
 class Critic(nn.Module):
@@ -29,20 +32,19 @@ class Critic(nn.Module):
     ) -> Tensor:
         return self.score(dropout(last_state(self.cell.scan(x, gaps), real), _DROPOUT, rng))[:, 0]
 
-    def move(self, true: Tensor, fake: Tensor, gaps: Tensor, batch: Batch) -> Move:
-        """Lower the scores of fakes and raise those of real windows."""
-        with torch.no_grad():
-            for weight in self.parameters():
-                weight.clamp_(-_CLIP, _CLIP)
+    def update(self, true: Tensor, fake: Tensor, gaps: Tensor, batch: Batch) -> Update:
+        """The critic's loss, ``mean C(fake) - mean C(true)``, with its weights clipped first."""
+        for weight in self.parameters():
+            if weight.requires_grad:
+                weight.detach().clamp_(-_WEIGHT_BOUND, _WEIGHT_BOUND)
         both = torch.cat([fake.detach(), true], dim=1)
-        of_fake, of_true = self(
-            both, gaps.repeat(1, 2, 1), batch.real.repeat(1, 2), batch.rng
-        ).chunk(2)
+        scores = self(both, gaps.repeat(1, 2, 1), batch.real.repeat(1, 2), batch.rng)
+        of_fake, of_true = scores.chunk(2)
         return of_fake.mean() - of_true.mean(), self.parameters()
 
 
 class Adversarial(ImputingNetwork):
-    """A network with a critic, whose own moves leave the critic's weights alone."""
+    """A network with a critic, whose own updates leave the critic's weights alone."""
 
     critic: Critic
     betas = (0.5, 0.99)
@@ -63,12 +65,10 @@ class Decoder(nn.Module):
 
     def forward(self, z: Tensor, batch: Batch, teacher: Tensor | None = None) -> Tensor:
         """With a ``teacher``, its rows are fed back instead."""
-        x, state, outputs = self.first(z), None, []
+        x, state, outputs, rng = self.first(z), None, [], batch.rng if self.training else None
         for step in range(len(batch.values)):
             state = self.cell(x, torch.full_like(x, min(step, 1)), state)
-            outputs.append(
-                self.output(dropout(state, _DROPOUT, batch.rng if self.training else None))
-            )
+            outputs.append(self.output(dropout(state, _DROPOUT, rng)))
             x = outputs[-1] if teacher is None else teacher[step]
         rows = torch.stack(outputs)
         return rows.masked_scatter(batch.real[..., None], self.norm(rows[batch.real]))
@@ -84,19 +84,22 @@ class _Published(Adversarial):
         self.critic = Critic(n_features, n_features, size, rng)
 
     def _judge(self, fake: Tensor, batch: Batch, rng: np.random.Generator | None) -> Tensor:
-        # With the real gaps cut out of it, or the lack of holes alone would give a fake away.
+        # A fake gets the real window's gaps, or the critic could tell it by having none.
         return self.critic(fake * batch.observed, batch.since, batch.real, rng)
 
-    def _critic_move(self, fake: Tensor, batch: Batch) -> Move:
-        return self.critic.move(batch.values, fake * batch.observed, batch.since, batch)
+    def _critic_update(self, fake: Tensor, batch: Batch) -> Update:
+        return self.critic.update(batch.values, fake * batch.observed, batch.since, batch)
 
     @staticmethod
-    def _misfit(fake: Tensor, batch: Batch) -> Tensor:
+    def _squared_error(fake: Tensor, batch: Batch) -> Tensor:
         return masked_mean((fake - batch.values) ** 2, batch.observed)
 
 
 class E2GAN(_Published):
-    """An encoder squeezes the noisy window into the decoder's vector."""
+    """An encoder squeezes the noisy window into the decoder's vector.
+
+    The generator minimises ``50 * MSE(G(x + noise), x) - C(G(x + noise))`` on the readings.
+    """
 
     def __init__(self, n_features: int, size: int, warm_up: int, rng: np.random.Generator) -> None:
         super().__init__(n_features, size, warm_up, rng)
@@ -105,22 +108,25 @@ class E2GAN(_Published):
 
     def forward(self, batch: Batch) -> Tensor:
         x = batch.values
-        x = x if batch.rng is None else x + 0.01 * normal(batch.rng, x, *x.shape)
+        x = x if batch.rng is None else x + _INPUT_NOISE * normal(batch.rng, x, *x.shape)
         state = last_state(self.encoder.scan(x, batch.since), batch.real)
         return self.decoder(self.code(dropout(state, _DROPOUT, batch.rng)), batch)
 
-    def moves(self, batch: Batch, target: Tensor, step: int) -> Iterator[Move]:
+    def updates(self, batch: Batch, target: Tensor, step: int) -> Iterator[Update]:
         fake = self(batch)
-        loss = 50 * self._misfit(fake, batch)
+        loss = _RECONSTRUCTION_WEIGHT * self._squared_error(fake, batch)
         if step >= self.warm_up:
-            if step % 7 == 0:
-                yield self._critic_move(fake, batch)
+            if step % _STEPS_PER_CRITIC == 0:
+                yield self._critic_update(fake, batch)
             loss = loss - self._judge(fake, batch, batch.rng).mean()
         yield loss, self.generator_parameters()
 
 
 class TwoStageGAN(_Published):
-    """A GAN of whole windows; a fill searches for the vector whose window fits the readings."""
+    """A GAN of whole windows; a fill searches for the vector whose window fits the readings.
+
+    The generator minimises ``-C(G(z))``, and the search ``MSE(G(z), x) - 0.15 * C(G(z))`` over z.
+    """
 
     relative_rates = (("critic*", 1 / 8),)
 
@@ -135,7 +141,7 @@ class TwoStageGAN(_Published):
     def forward(self, batch: Batch) -> Tensor:
         z = self.start.repeat(len(batch), 1)
         z = z if batch.rng is None else 0.1 * normal(batch.rng, z, *z.shape)
-        optimizer = torch.optim.Adam([z.requires_grad_()], lr=7e-3)
+        optimizer = torch.optim.Adam([z.requires_grad_()], lr=_SEARCH_RATE)
         with torch.enable_grad():
             for _ in range(self.n_searches):
                 optimizer.zero_grad()
@@ -146,19 +152,20 @@ class TwoStageGAN(_Published):
     def search_loss(self, z: Tensor, batch: Batch) -> Tensor:
         """A sum over windows, so that each is searched as if alone."""
         fake = self.decoder(z, batch)
-        misfit = (((fake - batch.values) * batch.observed) ** 2).mean(dim=2).sum(dim=0)
-        return (misfit / batch.real.sum(dim=0) - 0.15 * self._judge(fake, batch, None)).sum()
+        errors = (((fake - batch.values) * batch.observed) ** 2).mean(dim=2).sum(dim=0)
+        scores = self._judge(fake, batch, None)
+        return (errors / batch.real.sum(dim=0) - _SEARCH_CRITIC_WEIGHT * scores).sum()
 
-    def moves(self, batch: Batch, target: Tensor, step: int) -> Iterator[Move]:
+    def updates(self, batch: Batch, target: Tensor, step: int) -> Iterator[Update]:
         assert batch.rng is not None
         z = normal(batch.rng, batch.values, len(batch), self.size)
         if step < self.warm_up:
             forecasts = self.decoder(z, batch, teacher=batch.values)
-            yield self._misfit(forecasts, batch), self.generator_parameters()
+            yield self._squared_error(forecasts, batch), self.generator_parameters()
             return
-        is_generators_turn = step % 8 == 0
+        is_generators_turn = step % _STEPS_PER_GENERATOR == 0
         with torch.set_grad_enabled(is_generators_turn):
             fake = self.decoder(z, batch)
-        yield self._critic_move(fake, batch)
+        yield self._critic_update(fake, batch)
         if is_generators_turn:
             yield -self._judge(fake, batch, batch.rng).mean(), self.generator_parameters()

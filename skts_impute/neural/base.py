@@ -1,190 +1,185 @@
 """Windows, hiding and validation, once for every neural imputer."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-import torch
+from numpy.random import Generator
 from torch import Tensor
 
-from ..base import BaseImputer
+from ..methods.base import Model, SelfValidating
 from ..methods.season import Season, resolve_period
 from ..panel import SAMPLE_CELLS, Panel
-from ..panel.hiding import GapShapes, validation_rate
-from ..panel.limits import Limits
-from ..panel.windows import Windows
-from ..uncertainty.calibration import HeldOut
-from ..utils.parameters import check_choice, check_count
-from .batches import Batch, Round
+from ..panel.hiding import GapShapes
+from ..panel.holdout import Holdout, Validation
+from .batches import Batch, Round, random_batches
+from .devices import Runner, plain_torch
 from .layers import masked_mean
-from .training import Feed, Network, Trained
+from .training import Feed, Net, Network, Training, or_auto
 
-_HELD_OUT_CELLS = 2_500_000
-_ROUND_CELLS = 1_000_000
-_BATCH_CELLS = 40_000
-_VALIDATION_CELLS = 700_000
-_PREDICTION_CELLS = 400_000
-TRAINING_RATE = 0.12
+#: The most cells to calibrate on, to validate on each epoch, to hide anew at once, and in a batch.
+_HELD_OUT_CELLS, _VALIDATION_CELLS, ROUND_CELLS, _BATCH_CELLS = 2_500_000, 700_000, 10**6, 40_000
+#: The share of readings hidden in a round, and the share of those in gaps unlike the data's own.
+_TRAINING_RATE, _TRAINING_VARIETY = 0.12, 0.15
+
+Hiding = tuple[Panel, np.ndarray, np.ndarray]
+
+
+def hidden_error(estimate: Tensor, target: Tensor) -> Tensor:
+    """The mean absolute error where there is a target; 0 for a batch with none."""
+    return masked_mean((estimate - target.nan_to_num()).abs(), ~target.isnan())
 
 
 class ImputingNetwork(Network):
-    """A network from a `Batch` to an estimate of each of its cells."""
+    """A network from a `Batch` to an estimate of each of its cells.
+
+    With ``E`` the mean absolute error on hidden cells, the loss is by default
+    ``E(fills) + auxiliary_weight * E(intermediate estimate)``.
+    """
+
+    auxiliary_weight = 0.3
+
+    def estimate(self, batch: Batch) -> tuple[Tensor, ...]:
+        """The fills, and then whatever else the loss needs: by default an intermediate estimate."""
+        raise NotImplementedError
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.estimate(batch)[0]
 
     def loss(self, batch: Batch, target: Tensor) -> Tensor:
-        return hidden_error(self(batch), target)
+        of_fills, of_intermediate = (hidden_error(each, target) for each in self.estimate(batch))
+        return of_fills + self.auxiliary_weight * of_intermediate
 
     def validation_loss(self, batch: Batch, target: Tensor) -> Tensor:
         return hidden_error(self(batch), target)
 
 
-def hidden_error(estimate: Tensor, target: Tensor) -> Tensor:
-    """The mean absolute error where there is a target; 0 for a batch with none."""
-    return masked_mean((estimate - torch.nan_to_num(target)).abs(), ~target.isnan())
+@dataclass(frozen=True, eq=False)
+class Preprocessor:
+    """What is learned before the network, and turns a panel into the network's view of it."""
+
+    season: Season
+
+    def __call__(self, panel: Panel, wanted: np.ndarray) -> Round:
+        seasonal = self.season.component(panel) if self.season.period > 1 else None
+        return Round(panel, wanted, seasonal)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class NetworkImputer(Trained, BaseImputer):
-    """A subclass builds its network in ``_build``, and may add to what it sees in ``_round``."""
+@dataclass(frozen=True, eq=False)
+class NetworkModel(Model):
+    """A trained network, run over overlapping windows."""
 
-    window: int | str = "auto"
-    period: int | str | None = "auto"
+    net: Net
+    preprocessor: Preprocessor
+    window: int
+    period: int | None
+    n_iter: int
 
-    _limits: ClassVar[Limits] = Limits(bytes_at_work=160)
+    def fill(self, panel: Panel) -> np.ndarray:
+        return self.estimate(self.preprocessor(panel, panel.missing))
 
-    @property
-    def _is_published(self) -> bool:
-        """The published forms know no season, and are scored on the readings that they see."""
-        return False
-
-    def _build(self, first: Round, rng: np.random.Generator) -> ImputingNetwork:
-        raise NotImplementedError
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        self._check_training()
-        check_count("window", self.window, also=("auto",))
-
-    def _fit(self, panel: Panel, rng: np.random.Generator) -> Sequence[HeldOut]:
-        self.period_ = resolve_period(self.period, panel)
-        panel = panel.subsample(SAMPLE_CELLS, rng, self._cycle)
-        shapes = GapShapes(panel, self.period_)
-        mask = shapes.hide(validation_rate(panel), rng, variety=0.1)
-        visible = panel.hide(mask)
-        self._set_up(visible, shapes, rng)
-        # The same stretches of both, since the generator is in the same state.
-        known = panel.subsample(_HELD_OUT_CELLS, copy.deepcopy(rng), self._cycle)
-        shown = visible.subsample(_HELD_OUT_CELLS, rng, self._cycle)
-        validation = self._round(shown, shown.missing & ~known.missing)
-        self._learn_from(self._rounds(visible, rng), visible, validation, known.values, rng)
-        return [HeldOut.of(known, validation.wanted, self._run(validation))]
-
-    def _fill(self, panel: Panel) -> np.ndarray:
-        return self._run(self._round(panel, panel.missing))
-
-    def _set_up(self, visible: Panel, shapes: GapShapes, rng: np.random.Generator) -> None:
-        """Learn what ``_round`` needs."""
-        self.season_ = Season.fit(visible, None if self._is_published else self.period_)
-        automatic = int(np.clip(2 * shapes.long_gap, 48, 96))
-        wanted = automatic if isinstance(self.window, str) else self.window
-        self.window_ = min(wanted, max(int(visible.lengths.max()), 2))
-
-    def _round(self, panel: Panel, wanted: np.ndarray) -> Round:
-        return Round(
-            panel, wanted, self.season_.component(panel) if self.season_.period > 1 else None
-        )
-
-    def _rounds(
-        self, visible: Panel, rng: np.random.Generator
-    ) -> Iterator[tuple[Round, np.ndarray]]:
-        """Endless fresh hidings of parts of the panel, each with its truth."""
-        while True:
-            part = visible.subsample(_ROUND_CELLS, rng, self._cycle)
-            shapes = GapShapes(part, self.period_)
-            for _ in range(1 if part is not visible else 10**9):
-                mask = np.zeros_like(part.missing)
-                if not self._is_published:
-                    mask = shapes.hide(TRAINING_RATE, rng, variety=0.15)
-                yield self._round(part.hide(mask), mask), part.values
-
-    def _learn_from(
-        self,
-        rounds: Iterator[tuple[Round, np.ndarray]],
-        visible: Panel,
-        validation: Round,
-        truth: np.ndarray,
-        rng: np.random.Generator,
-    ) -> None:
-        window_cells = self.window_ * visible.n_features
-        size = int(np.clip(min(_BATCH_CELLS // window_cells, visible.n_rows // 4), 4, 32))
-        size = size if isinstance(self.batch_size, str) else self.batch_size
-        steps = int(np.clip(np.sqrt(np.count_nonzero(~visible.missing)) / 4 - 1, 1, 50))
-        self.steps_ = steps if isinstance(self.steps_per_epoch, str) else self.steps_per_epoch
-        windows = validation.windows(self.window_, self.window_)
-        stride, checks = len(windows.rows) * self._window_cost(visible) // _VALIDATION_CELLS + 1, []
-        if self._validates and len(windows.rows):
-            # One batch, so that its loss is pooled over cells.
-            windows = windows.pick(slice(None, None, stride))
-            checks.append((validation.batch(windows), validation.target(windows, truth)))
-        feed = Feed(_stream(rounds, self.window_, size, rng), self.steps_, checks)
-        self._train(self._build(validation, rng), feed, self.verbose)
-
-    @property
-    def _validates(self) -> bool:
-        return True
-
-    def _run(self, round_: Round, rng: np.random.Generator | None = None) -> np.ndarray:
-        cells = _PREDICTION_CELLS * (20 if self._device_now.type == "cuda" else 1)
-        size = max(cells // self._window_cost(round_.panel), 1)
-        return round_.estimate(self._runner(), self.window_, size, rng)
-
-    def _window_cost(self, panel: Panel) -> int:
-        """In cells. A row's hidden states take the room of many features, even if it has one."""
-        return self.window_ * max(panel.n_features, 16)
+    def estimate(self, round_: Round, rng: Generator | None = None) -> np.ndarray:
+        """The fills of a round's wanted cells; with ``rng``, a draw if the network can make one."""
+        run = Runner(self.net.module_, self.net.prediction_device)
+        return round_.estimate(run, self.window, rng)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class CorrectedImputer(NetworkImputer):
-    """A network that comes both as published and with our corrections."""
-
-    form: str = "corrected"
-
-    _forms: ClassVar[tuple[str, ...]] = ("corrected", "published")
-
-    @property
-    def _is_published(self) -> bool:
-        return self.form != "corrected"
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_choice("form", self.form, self._forms)
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class StochasticImputer(NetworkImputer):
+class StochasticModel(NetworkModel):
     """A network that draws when its batch carries a generator."""
 
-    def _fit_noise(self, panel: Panel, rng: np.random.Generator) -> None:
-        return None
-
-    def _deviations(self, panel: Panel, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        round_ = self._round(panel, panel.missing)
-        centre = self._run(round_)
+    def deviations(self, panel: Panel, rng: Generator) -> Iterator[np.ndarray]:
+        round_ = self.preprocessor(panel, panel.missing)
+        centre = self.estimate(round_)
         while True:
-            yield self._run(round_, rng) - centre
+            yield self.estimate(round_, rng) - centre
 
 
-def _stream(
-    rounds: Iterator[tuple[Round, np.ndarray]], length: int, size: int, rng: np.random.Generator
-) -> Iterator[tuple[Batch, Tensor]]:
-    """Random windows, about one pass over each round."""
-    for round_, truth in rounds:
-        panel = round_.panel
-        for _ in range(max(panel.n_rows // (length * size), 1)):
-            # Every row is as likely to be in a window, the first and last of a series too.
-            rows = rng.integers(panel.n_rows, size=size)
-            slack = np.maximum(panel.lengths[panel.series[rows]] - length, 0)
-            shifts = np.clip(panel.position[rows] - rng.integers(length, size=size), 0, slack)
-            windows = Windows.at(panel, rows - panel.position[rows] + shifts, length)
-            yield round_.batch(windows, rng), round_.target(windows, truth)
+@dataclass(frozen=True, kw_only=True)
+class NetworkMethod(SelfValidating):
+    """Hold cells out, and train a network on random windows of the rest, with fresh gaps.
+
+    The held-out cells choose the epoch to keep, and are reported for calibration. A subclass
+    builds its network in `build_network`, and may add to what that sees in `fit_preprocessor`.
+
+    Attributes
+    ----------
+    form : str
+        Any but ``"corrected"`` is a published form, which knows no season.
+    forms_that_hide : tuple of str
+        The forms that train on hidden cells. The others are scored on the readings that they see.
+    """
+
+    training: Training
+    hidden_size: int = 64
+    window: int | str = "auto"
+    period: int | str | None = "auto"
+    form: str = "corrected"
+
+    model_class: ClassVar[type[NetworkModel]] = NetworkModel
+    forms_that_hide: ClassVar[tuple[str, ...]] = ("corrected",)
+
+    @abstractmethod
+    def build_network(self, first: Round, n_batches: int, rng: Generator) -> Network:
+        """An untrained network for data like ``first``, and for epochs of ``n_batches``."""
+
+    def fit_preprocessor(self, visible: Panel, season: Season, rng: Generator) -> Any:
+        return Preprocessor(season)
+
+    @plain_torch()
+    def fit_and_validate(
+        self, panel: Panel, rng: Generator
+    ) -> tuple[NetworkModel, list[Validation]]:
+        period = resolve_period(self.period, panel)
+        panel = panel.subsample(SAMPLE_CELLS, rng, period or 1)
+        shapes = GapShapes(panel, period)
+        visible = shapes.hold_out(rng).visible
+        season = Season.fit(visible, period if self.form == "corrected" else None)
+        preprocessor = self.fit_preprocessor(visible, season, rng)
+        window = or_auto(self.window, np.clip(2 * shapes.long_gap, 48, 96))
+        window = min(window, max(int(visible.lengths.max()), 2))
+
+        # The same stretches of both, since the generator is in the same state.
+        known = panel.subsample(_HELD_OUT_CELLS, copy.deepcopy(rng), period or 1)
+        shown = visible.subsample(_HELD_OUT_CELLS, rng, period or 1)
+        holdout = Holdout.of(known, hidden := shown.missing & ~known.missing)
+        validation = preprocessor(holdout.visible, hidden)
+
+        size = np.clip(min(_BATCH_CELLS // (window * panel.n_features), panel.n_rows // 4), 4, 32)
+        n_batches = np.clip(np.sqrt(np.count_nonzero(~visible.missing)) / 4 - 1, 1, 50)
+        hidings = self.hidings(visible, period, rng)
+        rounds = self.training_rounds(hidings, panel.values.size, preprocessor, rng)
+        feed = Feed(
+            random_batches(rounds, window, or_auto(self.training.batch_size, size), rng),
+            or_auto(self.training.steps_per_epoch, n_batches),
+            self.validation_batches(validation, known.values, window),
+        )
+        net = self.training.run(self.build_network(validation, len(feed), rng), feed)
+        model = self.model_class(net, preprocessor, window, period, net.n_iter_)
+        return model, [Validation(holdout, model.estimate(validation)[holdout.cells])]
+
+    def training_rounds(
+        self, hidings: Iterator[Hiding], n_cells: int, prepare: Preprocessor, rng: Generator
+    ) -> Iterator[tuple[Round, np.ndarray]]:
+        """The network's view of each hiding, with the true values."""
+        return ((prepare(rest, mask), truth) for rest, mask, truth in hidings)
+
+    def hidings(self, visible: Panel, period: int | None, rng: Generator) -> Iterator[Hiding]:
+        """Endless parts of the panel, with fresh cells hidden; each with its mask and truth."""
+        shapes = None
+        while True:
+            part = visible.subsample(ROUND_CELLS, rng, period or 1)
+            mask = np.zeros_like(part.missing)
+            if self.form in self.forms_that_hide:
+                shapes = shapes if shapes and shapes.panel is part else GapShapes(part, period)
+                mask = shapes.hide(_TRAINING_RATE, rng, _TRAINING_VARIETY)
+            yield part.hide(mask), mask, part.values
+
+    def validation_batches(self, round_: Round, truth: np.ndarray, window: int) -> list[Any]:
+        """At most one batch, so that the loss is pooled over cells and not over batches."""
+        windows = round_.windows(window, window)
+        stride = len(windows.rows) * round_.window_cells(window) // _VALIDATION_CELLS + 1
+        windows = windows.pick(slice(None, None, stride))
+        return [(round_.batch(windows), round_.target(windows, truth))] if len(windows.rows) else []

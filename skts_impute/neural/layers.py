@@ -7,8 +7,13 @@ import torch
 from torch import Tensor, nn
 
 
+def as_tensor(array: np.ndarray) -> Tensor:
+    """A copy in torch's default dtype, which a module's tensors have until it is trained."""
+    return torch.tensor(array, dtype=torch.get_default_dtype())
+
+
 def uniform(rng: np.random.Generator, bound: float, *shape: int) -> nn.Parameter:
-    return nn.Parameter(torch.from_numpy(rng.uniform(-bound, bound, shape).astype(np.float32)))
+    return nn.Parameter(as_tensor(rng.uniform(-bound, bound, shape)))
 
 
 def normal(rng: np.random.Generator, like: Tensor, *shape: int) -> Tensor:
@@ -19,17 +24,16 @@ def dropout(values: Tensor, rate: float, rng: np.random.Generator | None, *shape
     """With a mask of the given shape, by default that of the values; off without ``rng``."""
     if rng is None or not rate:
         return values
-    kept = (rng.random(shape or tuple(values.shape), dtype=np.float32) >= rate) / np.float32(
-        1 - rate
-    )
-    return values * torch.from_numpy(kept).to(values.device)
+    is_kept = rng.random(shape or tuple(values.shape), dtype=np.float32) >= rate
+    return values * torch.from_numpy(is_kept / np.float32(1 - rate)).to(values.device)
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
-    return (values * mask).sum() / (mask.expand_as(values).sum() + 1e-5)
+    return (values * mask).sum() / (mask.expand_as(values).sum(dtype=values.dtype) + 1e-5)
 
 
 def decay(activation: Tensor) -> Tensor:
+    """``exp(-max(0, activation))``: the share of a state that survives a gap."""
     return torch.exp(-torch.relu(activation))
 
 
@@ -83,10 +87,10 @@ class _DeferredGradient(torch.autograd.Function):
 
 def lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
     """The new state and cell from the four gates' activations."""
-    admit, keep, show, fresh = torch.sigmoid(gates).chunk(4, dim=-1)
+    input_gate, forget_gate, output_gate, candidate = torch.sigmoid(gates).chunk(4, dim=-1)
     # tanh(x) is 2 sigmoid(2 x) - 1; the weights absorb the inner 2, and one call serves all gates.
-    cell = torch.addcmul(keep * cell - admit, admit, fresh, value=2)
-    return show * torch.tanh(cell), cell
+    cell = torch.addcmul(forget_gate * cell - input_gate, input_gate, candidate, value=2)
+    return output_gate * torch.tanh(cell), cell
 
 
 class BothWays:

@@ -1,26 +1,36 @@
 """The one skorch training loop, for imputers and predictors alike."""
 
 import copy
+import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any, Self
 
 import torch
 from skorch import NeuralNet
-from skorch.callbacks import Callback, EarlyStopping
+from skorch.callbacks import EarlyStopping, GradientNormClipping, LRScheduler
+from skorch.utils import TeeGenerator
 from torch import Tensor, nn
 
 from ..utils.parameters import check_count, check_number
-from ..utils.progress import progress, track
+from ..utils.progress import track
+from .devices import resolve_device
 
-Move = tuple[Tensor, Iterable[nn.Parameter]]
+Example = tuple[Any, Tensor]
+#: A loss, and the parameters that one optimizer step changes to lower it.
+Update = tuple[Tensor, Iterable[nn.Parameter]]
+
+_WARM_UP_SHARE, _MAX_GRADIENT_NORM = 0.05, 1.0
 
 
 class Network(nn.Module):
-    """A module that knows its own loss."""
+    """A module that knows its own loss, and the optimizer's settings that suit it.
 
-    #: Learning rates relative to ``lr``, for the parameters whose names match each pattern.
+    ``relative_rates`` multiply ``lr`` for the parameters whose names match each pattern.
+    """
+
     relative_rates: Sequence[tuple[str, float]] = ()
     betas = (0.9, 0.99)
     weight_decay = 0.05
@@ -31,39 +41,44 @@ class Network(nn.Module):
     def validation_loss(self, batch: Any, target: Tensor) -> Tensor:
         return self.loss(batch, target)
 
-    def moves(self, batch: Any, target: Tensor, step: int) -> Iterator[Move]:
-        """Each loss to lower on this batch, and whose parameters to change. A GAN has two."""
+    def updates(self, batch: Any, target: Tensor, step: int) -> Iterator[Update]:
+        """The updates to make on this batch, in turn. A GAN has one for each of its players."""
         yield self.loss(batch, target), self.parameters()
 
 
 @dataclass(frozen=True)
 class Feed:
-    """An endless stream of ``(batch, target)`` to train on, and fixed ones to validate on."""
+    """An epoch's batches, taken from an endless stream; and fixed ones to validate on."""
 
-    stream: Iterator[tuple[Any, Tensor]]
-    steps_per_epoch: int
-    validation: list[tuple[Any, Tensor]]
+    stream: Iterator[Example]
+    n_batches: int
+    validation: Sequence[Example] = ()
 
-    def __iter__(self) -> Iterator[tuple[Any, Tensor]]:
-        return (next(self.stream) for _ in range(self.steps_per_epoch))
+    def __len__(self) -> int:
+        return self.n_batches
+
+    def __iter__(self) -> Iterator[Example]:
+        return itertools.islice(self.stream, self.n_batches)
 
 
 class Net(NeuralNet):
-    """Trains a `Network` on a `Feed`, with a learning rate that warms up and then fades."""
+    """Trains a `Network` on a `Feed`."""
 
     def get_split_datasets(self, X: Feed, y: Any = None, **params: Any) -> tuple[Feed, Any]:
-        return X, X.validation or None
+        return X, Feed(itertools.cycle(X.validation), len(X.validation)) if X.validation else None
 
-    def get_iterator(self, dataset: Any, training: bool = False) -> Any:
+    def get_iterator(self, dataset: Feed, training: bool = False) -> Feed:
         return dataset
 
     def partial_fit(self, X: Feed, y: Any = None, classes: Any = None, **params: Any) -> Self:
-        self.step_, self.n_steps_ = 0, X.steps_per_epoch * self.max_epochs
+        self.step_ = self.n_iter_ = 0
         self.notify("on_train_begin", X=X, y=y)
         try:
-            self.fit_loop(X)
+            for _ in track(range(self.max_epochs)):
+                self.n_iter_ += 1
+                self.fit_loop(X, epochs=1)
         except KeyboardInterrupt:
-            # skorch signals early stopping with Ctrl-C, and so swallows the real one too.
+            # skorch signals early stopping with this exception, and would swallow a real Ctrl-C.
             stoppers = [each for _, each in self.callbacks_ if isinstance(each, EarlyStopping)]
             if not any(each.misses_ == each.patience for each in stoppers):
                 raise
@@ -71,83 +86,61 @@ class Net(NeuralNet):
             self.notify("on_train_end", X=X, y=y)
         return self
 
-    def train_step(self, batch: Any, **params: Any) -> dict[str, Any]:
+    def train_step(self, batch: Example, **params: Any) -> dict[str, Any]:
         self.module_.train()
-        done = (self.step_ + 0.5) / self.n_steps_
-        pace = min(done / 0.05, (1 + math.cos(math.pi * done)) / 2)
-        for group in self.optimizer_.param_groups:
-            group["lr"] = pace * group.setdefault("peak_lr", group["lr"])
-        for loss, parameters in self.module_.moves(*self._on_device(batch), self.step_):
+        inputs, target = (each.to(self.device) for each in batch)
+        for loss, parameters in self.module_.updates(inputs, target, self.step_):
             if not torch.isfinite(loss):
                 raise FloatingPointError(
                     f"The training loss became {loss.item()} in epoch {len(self.history)}. Lower "
                     f"lr (now {self.lr:g}), or check X for readings that are wildly off."
                 )
-            # Parameters without a gradient are left alone, so one optimizer serves both players.
-            players = list(parameters)
+            # The optimizer skips parameters without a gradient, so one serves both GAN players.
             self.optimizer_.zero_grad()
-            loss.backward(inputs=players)
-            nn.utils.clip_grad_norm_(players, 1.0, foreach=True)
+            if loss.requires_grad and (unfrozen := [p for p in parameters if p.requires_grad]):
+                loss.backward(inputs=unfrozen)
+            named = TeeGenerator(self.get_all_learnable_params())
+            self.notify("on_grad_computed", named_parameters=named, batch=batch, training=True)
             self.optimizer_.step()
         self.step_ += 1
         return {"loss": loss.detach(), "y_pred": None}
 
-    def validation_step(self, batch: Any, **params: Any) -> dict[str, Any]:
-        self.module_.eval()
-        with torch.no_grad():
-            return {"loss": self.module_.validation_loss(*self._on_device(batch)), "y_pred": None}
-
-    def _on_device(self, batch: tuple[Any, Tensor]) -> tuple[Any, Tensor]:
-        inputs, target = batch
-        return inputs.to(self.device), target.to(self.device)
+    @torch.no_grad()
+    def validation_step(self, batch: Example, **params: Any) -> dict[str, Any]:
+        loss = self.module_.eval().validation_loss(*(each.to(self.device) for each in batch))
+        return {"loss": loss, "y_pred": None}
 
 
-class _Progress(Callback):
-    def __init__(self, label: str, verbose: bool | str) -> None:
-        self.label = label
-        self.verbose = verbose
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """How a network is trained. The settings are the estimators' parameters of the same names."""
 
-    def on_train_begin(self, net: Net, **context: Any) -> None:
-        with progress(self.verbose, self.label):
-            self.epochs_: Any = iter(track(range(net.max_epochs)))
-
-    def on_epoch_begin(self, net: Net, **context: Any) -> None:
-        next(self.epochs_)
-
-    def on_train_end(self, net: Net, **context: Any) -> None:
-        self.epochs_ = None
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class Trained:
-    """The parameters that all networks share, and the training that they steer."""
-
-    hidden_size: int = 64
-    max_epochs: int = 20
+    max_epochs: int
+    patience: int
+    lr: float
     steps_per_epoch: int | str = "auto"
-    patience: int = 10
-    lr: float = 3e-3
     batch_size: int | str = "auto"
     device: str = "auto"
-    callbacks: list[Any] | None = None
+    callbacks: Sequence[Any] | None = None
 
-    def _check_training(self) -> None:
+    @classmethod
+    def of(cls, estimator: Any) -> Self:
+        """An estimator's settings, once they and its ``hidden_size`` are found valid."""
         for name in ("hidden_size", "max_epochs", "patience"):
-            check_count(name, getattr(self, name))
+            check_count(name, getattr(estimator, name))
         for name in ("steps_per_epoch", "batch_size"):
-            check_count(name, getattr(self, name), also=("auto",))
-        check_number("lr", self.lr, strict=True)
-        if (device := resolve_device(self.device)).type == "cuda" and not torch.cuda.is_available():
-            raise ValueError(f"device={str(device)!r} needs a GPU, but there is none. Use 'auto'.")
+            check_count(name, getattr(estimator, name), also=("auto",))
+        check_number("lr", estimator.lr, strict=True)
+        resolve_device(estimator.device)
+        if not isinstance(estimator.callbacks, list | tuple | None):
+            raise ValueError(f"callbacks={estimator.callbacks!r} is not valid. Give a list.")
+        return cls(**{each.name: getattr(estimator, each.name) for each in fields(cls)})
 
-    def _train(self, network: Network, feed: Feed, verbose: bool | str) -> None:
-        """Set ``net_``, with the weights that did best on validation, on the CPU."""
-        callbacks: list[Any] = [_Progress(type(self).__name__, verbose)]
-        if feed.validation:
-            callbacks.append(EarlyStopping(patience=self.patience, threshold=0, load_best=True))
+    def run(self, network: Network, feed: Feed) -> Net:
+        """Train in float32. The result is on the CPU, with the weights that validated best."""
         groups = [(names, {"lr": self.lr * rate}) for names, rate in network.relative_rates]
         net = Net(
-            network,
+            network.float(),
             criterion=nn.Identity,
             optimizer=torch.optim.AdamW,
             optimizer__betas=network.betas,
@@ -156,41 +149,36 @@ class Trained:
             optimizer__param_groups=groups,
             lr=self.lr,
             max_epochs=self.max_epochs,
-            callbacks=callbacks + copy.deepcopy(list(self.callbacks or [])),
+            batch_size=1,  # each item of a feed is a whole batch, and ProgressBar counts by this
+            callbacks=self._callbacks(feed),
             device=resolve_device(self.device),
             verbose=0,
         )
         net.initialize().partial_fit(feed)
-        net.device = "cpu"
+        net.device, net.prediction_device = "cpu", self.device
         network.cpu().eval().zero_grad()
         net.optimizer_.state.clear()
-        self.net_ = net
-        self.n_iter_ = len(net.history)
+        return net
 
-    @property
-    def _device_now(self) -> torch.device:
-        """The device asked for, or the CPU on a machine that lacks it."""
-        device = resolve_device(self.device)
-        is_absent = device.type == "cuda" and not torch.cuda.is_available()
-        return torch.device("cpu") if is_absent else device
-
-    def _runner(self) -> Callable[..., Tensor]:
-        """Calls one of the trained network's methods on a batch, wherever it can run now."""
-        device, network = self._device_now, self.net_.module_
-        if device.type != "cpu":
-            network = copy.deepcopy(network).to(device)
-
-        def run(batch: Any, method: str = "forward") -> Tensor:
-            with torch.no_grad():
-                return getattr(network, method)(batch.to(device)).cpu()
-
-        return run
+    def _callbacks(self, feed: Feed) -> list[Any]:
+        """Ours, and then copies of the user's, whose scheduler or clipping replaces ours."""
+        given = copy.deepcopy(list(self.callbacks or []))
+        bare = [each[1] if isinstance(each, tuple | list) else each for each in given]
+        factor = partial(_warm_up_and_cosine, len(feed) * self.max_epochs)
+        schedule = LRScheduler("LambdaLR", step_every="batch", lr_lambda=factor)
+        defaults = [schedule, GradientNormClipping(_MAX_GRADIENT_NORM)]
+        ours = [own for own in defaults if not any(isinstance(each, type(own)) for each in bare)]
+        if feed.validation:
+            ours.append(EarlyStopping(patience=self.patience, threshold=0, load_best=True))
+        return ours + given
 
 
-def resolve_device(device: str) -> torch.device:
-    if device == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        return torch.device(device)
-    except (RuntimeError, TypeError) as error:
-        raise ValueError(f"device={device!r} is not valid. Use 'auto', 'cpu' or 'cuda'.") from error
+def _warm_up_and_cosine(n_steps: int, step: int) -> float:
+    """The share of the peak learning rate at a step."""
+    done = (step + 0.5) / n_steps
+    return min(done / _WARM_UP_SHARE, (1 + math.cos(math.pi * done)) / 2)
+
+
+def or_auto(setting: int | str, automatic: float) -> int:
+    """The setting, or the automatic value if it is ``"auto"``."""
+    return int(automatic if isinstance(setting, str) else setting)

@@ -5,11 +5,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from ..neural.layers import Dense, dropout, lstm_step, uniform
 from ..neural.training import Network
 
-_SHORT = 6
+#: The longest segment in the paper.
+_PAPER_STEPS = 6
+_HEAD_WIDTH = 100
 
 
 def sparsemax(scores: Tensor) -> Tensor:
@@ -49,9 +52,9 @@ class SegmentLSTMs(nn.Module):
         self.of_input = uniform(rng, 1.0, n_variables, 1, 4 * size)
         self.of_state = Dense(size, 4 * size, rng, copies=n_variables)
         self.of_age = None
-        if max(lengths) > _SHORT:
-            # Past the paper's few steps, a state needs an open gate to remember and a cue to count.
-            self.of_state.bias.data[..., size : 2 * size] = np.log(max(lengths) - _SHORT + 1)
+        if max(lengths) > _PAPER_STEPS:
+            # Long segments start with the forget gate open, and are told each step's age.
+            self.of_state.bias.data[..., size : 2 * size] = np.log(max(lengths) - _PAPER_STEPS + 1)
             self.of_age = uniform(rng, 1.0, max(lengths), 1, 1, 4 * size)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -73,6 +76,7 @@ class SASA(Network):
     """Attention over each variable's segments (alpha), then over the others' segments (beta).
 
     A training batch is the source windows, as many as there are labels, then the target windows.
+    The loss is ``criterion + weights[0] * MMD(alpha) + weights[1] * MMD(beta)``.
     """
 
     def __init__(
@@ -89,8 +93,8 @@ class SASA(Network):
         self.segments, self.criterion, self.weights = segments, criterion, weights
         self.rate, self.rng = rate, rng
         self.query, self.key, self.value = (Dense(size, size, rng, gain=1.7) for _ in range(3))
-        self.hidden = Dense(2 * n_variables * size, 100, rng, gain=2.0)
-        self.output = Dense(100, n_outputs, rng)
+        self.hidden = Dense(2 * n_variables * size, _HEAD_WIDTH, rng, gain=2.0)
+        self.output = Dense(_HEAD_WIDTH, n_outputs, rng)
 
     def attend(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The summary of each window, alpha (batch, i, segment) and beta (batch, i, j, segment)."""
@@ -100,11 +104,9 @@ class SASA(Network):
         alpha = sparsemax((self.query(states) * keys).sum(dim=-1) / size**0.5)
         own = self.value((alpha[..., None] * states).sum(dim=2))
         everyone = states.flatten(1, 2)
-        cosines = (
-            nn.functional.normalize(own, dim=-1) @ nn.functional.normalize(everyone, dim=-1).mT
-        )
-        itself = torch.eye(n_variables, device=x.device).repeat_interleave(n_segments, dim=1)
-        # A lone variable has no others, and attends to nothing.
+        cosines = normalize(own, dim=-1) @ normalize(everyone, dim=-1).mT
+        itself = x.new_ones(n_variables).diag().repeat_interleave(n_segments, dim=1)
+        # The penalty keeps a variable's attention off itself; a lone one attends to nothing.
         beta = sparsemax(cosines - 4 * itself) * (n_variables > 1)
         summary = torch.cat([own, beta @ everyone], dim=-1).flatten(1)
         return summary, alpha, beta.view(n_windows, n_variables, n_variables, n_segments)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-_N_BLOCKS = 50
-_FEWEST = 20
+_MOST_BLOCKS, _FEWEST_HELD_OUT = 50, 20
 
 
 def split_blocks(
@@ -15,9 +14,9 @@ def split_blocks(
     their share of a rare class. Training rows within ``margin`` of one are dropped.
     """
     n_rows = len(labels)
-    if fraction * n_rows < _FEWEST:
+    if fraction * n_rows < _FEWEST_HELD_OUT:
         return np.arange(n_rows), np.arange(0)
-    n_blocks = int(np.clip(n_rows // (10 * margin + 1), 10, _N_BLOCKS))
+    n_blocks = int(np.clip(n_rows // (10 * margin + 1), 10, _MOST_BLOCKS))
     block = np.arange(n_rows) * n_blocks // n_rows
     means = np.bincount(block, labels) / np.bincount(block)
     ranked = np.lexsort([rng.random(n_blocks), means])

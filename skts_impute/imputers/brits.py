@@ -1,0 +1,118 @@
+"""The BRITS imputer."""
+
+from dataclasses import dataclass
+
+from ..methods.base import Method
+from ..neural.brits import BRITSMethod
+from ..utils.parameters import check_choice
+from .network import NetworkImputer
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BRITSImputer(NetworkImputer):
+    """Two LSTMs, one in each direction, that fill each row from its history and other features.
+
+    As published [1]_, they minimise the absolute error of their estimates of the readings, plus the
+    disagreement between the two directions in the gaps.
+
+    Parameters
+    ----------
+    missing_values : scalar, list or dict, default=np.nan
+        Markers such as -200, read as missing beside NaN. A dict gives each column its own.
+    time_column : column name, default=None
+        The column that tells each row's time. By default the index does, or else row order.
+    series_column : column name or list of them, default=None
+        The columns that tell the series of a long frame apart.
+    keep_keys : bool or "index", default=False
+        By default the time and series columns leave the output, so that a forest can follow. True
+        keeps them where they are, and ``"index"`` moves them to the index of a pandas frame.
+    max_gap : int, str, timedelta or dict, default=None
+        A longer gap stays missing, whole. An integer counts missing steps; ``"6h"`` is the time
+        between the readings either side. A dict gives each column its own.
+    min_value : number, list, dict, "auto" or None, default="auto"
+        The lowest fill, for all features or for each. ``"auto"``: no fill below 0 for a feature
+        with no negative reading in ``fit`` or in the series at hand.
+    max_value : number, list, dict or None, default=None
+        The highest fill, likewise.
+    add_indicator : bool, default=False
+        Append one was-missing column for each feature.
+    random_state : int, RandomState, Generator or None, default=None
+        Decides all that is random.
+    verbose : bool or "auto", default="auto"
+        ``"auto"`` shows progress on a terminal or in a notebook once work passes two seconds.
+    window : int or "auto", default="auto"
+        Rows that the network reads at once; ``"auto"`` is 48, or up to 96 where gaps are long.
+    period : int, "auto" or None, default="auto"
+        Steps in a cycle; ``"auto"`` finds it from the data, and None means no season.
+    hidden_size : int, default=64
+        Units in each direction's LSTM.
+    max_epochs : int, default=20
+        The most epochs to train for.
+    steps_per_epoch : int or "auto", default="auto"
+        Batches of random windows in an epoch; ``"auto"`` is 50, or fewer on little data.
+    patience : int, default=10
+        Stop after this many epochs with no gain on held-out cells. The best epoch is kept.
+    lr : float, default=6e-3
+        The peak learning rate.
+    batch_size : int or "auto", default="auto"
+        Windows in a batch; ``"auto"`` is 32, or fewer with many features.
+    device : str, default="auto"
+        Any torch device; ``"auto"`` uses a CUDA GPU where there is one. The fitted network is
+        stored on the CPU, and runs there on a machine that lacks the device.
+    callbacks : list, default=None
+        skorch callbacks, which are copied for each fit. An ``LRScheduler`` replaces the warm-up
+        and cosine decay, and a ``GradientNormClipping`` the clipping at a norm of 1.
+    form : {"corrected", "published"}, default="corrected"
+        ``"corrected"`` takes out the season, makes the estimates meet each gap's edges, and trains
+        on hidden cells as well.
+
+    Attributes
+    ----------
+    net_ : skorch.NeuralNet
+        With the torch module in ``module_`` and the losses in ``history``.
+    period_ : int or None
+        The steps in the cycle that was given or found.
+    n_iter_ : int
+        The number of epochs that were run.
+    expected_error_ : DataFrame of shape (n_features_in_, 2) or None
+        Each column's mean absolute error on held-out readings, in its own units (``mae``), beside
+        linear interpolation's (``linear_mae``). None if the imputer is not calibrated.
+    context_rows_ : int
+        How many rows either side of a gap can bear on its fill, beyond the nearest readings.
+    model_ : Model
+        What the method learned, inside the steps that wrap it.
+    schema_ : Schema
+        The columns and the clock that ``fit`` found.
+    seed_ : int
+        The seed drawn from ``random_state``, which ``sample`` uses by default.
+    n_features_in_ : int
+        The number of columns seen in ``fit``, without the time and series columns.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    See Also
+    --------
+    ResidualNetImputer : A network that weighs candidate estimates for each gap.
+    TCBRNNImputer : Two LSTMs, gated with a tensor completion.
+
+    References
+    ----------
+    .. [1] Cao et al., 2018: BRITS.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skts_impute import BRITSImputer
+    >>> X = np.sin(np.arange(96)[:, None] / 4 + [0.0, 1.0])
+    >>> X[40:43, 0] = np.nan
+    >>> imputer = BRITSImputer(max_epochs=2, random_state=0).fit(X)
+    >>> int(np.isnan(imputer.transform(X)).sum())
+    0
+    """
+
+    lr: float = 6e-3
+    form: str = "corrected"
+
+    def build_method(self) -> Method:
+        check_choice("form", self.form, ("corrected", "published"))
+        return BRITSMethod(**self._settings("form"))
