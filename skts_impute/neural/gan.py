@@ -111,11 +111,10 @@ class GANMethod(NetworkMethod):
         if self.form == "corrected":
             return ConditionalGAN(first, self.hidden_size, self.adversarial_weight, rng)
         warm_up = min(_WARM_UP_EPOCHS, self.training.max_epochs // 2) * n_batches
+        sizes = first.panel.n_features, self.hidden_size, warm_up
         if self.form == "e2gan":
-            return E2GAN(first.panel.n_features, self.hidden_size, warm_up, rng)
-        return TwoStageGAN(
-            first.panel.n_features, self.hidden_size, warm_up, self.search_steps, rng
-        )
+            return E2GAN(*sizes, rng)
+        return TwoStageGAN(*sizes, self.search_steps, rng)
 
     def validation_batches(self, round_: Round, truth: np.ndarray, window: int) -> list[Any]:
         """None for the two-stage form, whose search costs more than an epoch."""

@@ -72,8 +72,8 @@ class CGAN(Network):
         """The mean, shaped like one draw. For one output, midpoints do as well as the grid."""
         noise = self.grid
         if noise.shape[1] == 1:
-            levels = (torch.arange(_N_MIDPOINTS).to(x) + 0.5) / _N_MIDPOINTS
-            noise = torch.special.ndtri(levels)[:, None]
+            levels = (np.arange(_N_MIDPOINTS) + 0.5) / _N_MIDPOINTS
+            noise = x.new_tensor(stats.norm.ppf(levels[:, None]))
         return self.generator(x, noise[:, None]).mean(dim=0, keepdim=True)
 
     def draw(self, x_and_noise: Tensor) -> Tensor:
@@ -218,7 +218,8 @@ class CGANRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=float, multi_output=True, y_numeric=True)
         self.seed_, self.is_flat_ = draw_seed(self.random_state), y.ndim == 1
         rng, y = np.random.default_rng(self.seed_), y.reshape(len(y), -1).astype(float)
-        self.x_scaler_, self.y_scaler_ = (_scaler().fit(each) for each in (X, y))
+        self.x_scaler_ = StandardScaler().set_output(transform="default").fit(X)
+        self.y_scaler_ = StandardScaler().set_output(transform="default").fit(y)
         inputs = torch.tensor(self.x_scaler_.transform(X)).float()
         outputs = torch.tensor(self.y_scaler_.transform(y)).float()
         n_held = min(int(self.validation_fraction * len(X)), _MOST_HELD_OUT)
@@ -308,7 +309,3 @@ class CGANRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """From (draw, row, output) in inner units to (row, output, draw) in the user's."""
         restored = np.moveaxis(draws.numpy() * self.y_scaler_.scale_ + self.y_scaler_.mean_, 0, -1)
         return restored[:, 0] if self.is_flat_ else restored
-
-
-def _scaler() -> StandardScaler:
-    return StandardScaler().set_output(transform="default")
