@@ -60,7 +60,7 @@ class BRITSImputer(NetworkImputer):
         Any torch device; ``"auto"`` uses a CUDA GPU where there is one. The fitted network is
         stored on the CPU, and runs there on a machine that lacks the device.
     callbacks : list, default=None
-        skorch callbacks, which are copied for each fit. An ``LRScheduler`` replaces the warm-up
+        Any skorch callbacks, copied for each fit. An ``LRScheduler`` replaces the warm-up
         and cosine decay, and a ``GradientNormClipping`` the clipping at a norm of 1.
     form : {"corrected", "published"}, default="corrected"
         ``"corrected"`` takes out the season, makes the estimates meet each gap's edges, and trains
@@ -114,5 +114,12 @@ class BRITSImputer(NetworkImputer):
     form: str = "corrected"
 
     def build_method(self) -> Method:
+        """Check the parameters, and make the method that trains the network.
+
+        Returns
+        -------
+        Method
+            Without scaling, bounds or calibration, which ``fit`` puts around it.
+        """
         check_choice("form", self.form, ("corrected", "published"))
         return BRITSMethod(**self._settings("form"))

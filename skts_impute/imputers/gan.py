@@ -60,7 +60,7 @@ class GANImputer(NetworkImputer):
         Any torch device; ``"auto"`` uses a CUDA GPU where there is one. The fitted network is
         stored on the CPU, and runs there on a machine that lacks the device.
     callbacks : list, default=None
-        skorch callbacks, which are copied for each fit. An ``LRScheduler`` replaces the warm-up
+        Any skorch callbacks, copied for each fit. An ``LRScheduler`` replaces the warm-up
         and cosine decay, and a ``GradientNormClipping`` the clipping at a norm of 1.
     method : {"conditional", "e2gan", "two_stage"}, default="conditional"
         The last two are as published in [2]_ and [1]_, and fill little better than the mean.
@@ -122,6 +122,13 @@ class GANImputer(NetworkImputer):
     search_steps: int = 400
 
     def build_method(self) -> Method:
+        """Check the parameters, and make the method that trains the network.
+
+        Returns
+        -------
+        Method
+            Without scaling, bounds or calibration, which ``fit`` puts around it.
+        """
         check_choice("method", self.method, ("conditional", "e2gan", "two_stage"))
         check_number("adversarial_weight", self.adversarial_weight)
         check_count("search_steps", self.search_steps)

@@ -61,7 +61,7 @@ class DropoutMultipleImputer(NetworkImputer):
         Any torch device; ``"auto"`` uses a CUDA GPU where there is one. The fitted network is
         stored on the CPU, and runs there on a machine that lacks the device.
     callbacks : list, default=None
-        skorch callbacks, which are copied for each fit. An ``LRScheduler`` replaces the warm-up
+        Any skorch callbacks, copied for each fit. An ``LRScheduler`` replaces the warm-up
         and cosine decay, and a ``GradientNormClipping`` the clipping at a norm of 1.
     form : {"corrected", "published"}, default="corrected"
         ``"corrected"`` takes out the season, learns a correction to interpolation, and minimises
@@ -123,6 +123,13 @@ class DropoutMultipleImputer(NetworkImputer):
     _limits = Limits(features=1_000, bytes_at_work=160)
 
     def build_method(self) -> Method:
+        """Check the parameters, and make the method that trains the network.
+
+        Returns
+        -------
+        Method
+            Without scaling, bounds or calibration, which ``fit`` puts around it.
+        """
         check_choice("form", self.form, ("corrected", "published"))
         check_number("dropout", self.dropout, high=1)
         return MRNNMethod(**self._settings("form", "dropout"))

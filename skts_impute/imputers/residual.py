@@ -62,7 +62,7 @@ class ResidualNetImputer(NetworkImputer):
         Any torch device; ``"auto"`` uses a CUDA GPU where there is one. The fitted network is
         stored on the CPU, and runs there on a machine that lacks the device.
     callbacks : list, default=None
-        skorch callbacks, which are copied for each fit. An ``LRScheduler`` replaces the warm-up
+        Any skorch callbacks, copied for each fit. An ``LRScheduler`` replaces the warm-up
         and cosine decay, and a ``GradientNormClipping`` the clipping at a norm of 1.
     dropout : float, default=0.1
         On the LSTM's states, in training.
@@ -116,5 +116,12 @@ class ResidualNetImputer(NetworkImputer):
     dropout: float = 0.1
 
     def build_method(self) -> Method:
+        """Check the parameters, and make the method that trains the network.
+
+        Returns
+        -------
+        Method
+            Without scaling, bounds or calibration, which ``fit`` puts around it.
+        """
         check_number("dropout", self.dropout, high=1)
         return ResidualNetMethod(**self._settings("dropout"))

@@ -64,7 +64,7 @@ class TCBRNNImputer(NetworkImputer):
         Any torch device; ``"auto"`` uses a CUDA GPU where there is one. The fitted network is
         stored on the CPU, and runs there on a machine that lacks the device.
     callbacks : list, default=None
-        skorch callbacks, which are copied for each fit. An ``LRScheduler`` replaces the warm-up
+        Any skorch callbacks, copied for each fit. An ``LRScheduler`` replaces the warm-up
         and cosine decay, and a ``GradientNormClipping`` the clipping at a norm of 1.
     form : {"corrected", "published", "published_loss"}, default="corrected"
         ``"published"`` is the paper's network, trained on hidden cells. ``"published_loss"`` has
@@ -128,6 +128,13 @@ class TCBRNNImputer(NetworkImputer):
     consistency: float = 0.1
 
     def build_method(self) -> Method:
+        """Check the parameters, and make the method that trains the network.
+
+        Returns
+        -------
+        Method
+            Without scaling, bounds or calibration, which ``fit`` puts around it.
+        """
         check_choice("form", self.form, ("corrected", "published", "published_loss"))
         check_count("n_folds", self.n_folds, also=("auto",))
         check_number("consistency", self.consistency)

@@ -136,7 +136,7 @@ class CGANRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         Any torch device; ``"auto"`` uses a CUDA GPU where there is one. The fitted network is
         stored on the CPU, and runs there on a machine that lacks the device.
     callbacks : list, default=None
-        skorch callbacks, which are copied for each fit. An ``LRScheduler`` replaces the warm-up
+        Any skorch callbacks, copied for each fit. An ``LRScheduler`` replaces the warm-up
         and cosine decay, and a ``GradientNormClipping`` the clipping at a norm of 1.
     random_state : int, RandomState, Generator or None, default=None
         Decides all that is random.

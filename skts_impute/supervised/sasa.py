@@ -57,7 +57,7 @@ class SASAClassifier(ClassifierMixin, BaseSASA):
         Any torch device; ``"auto"`` uses a CUDA GPU where there is one. The fitted network is
         stored on the CPU, and runs there on a machine that lacks the device.
     callbacks : list, default=None
-        skorch callbacks, which are copied for each fit. An ``LRScheduler`` replaces the warm-up
+        Any skorch callbacks, copied for each fit. An ``LRScheduler`` replaces the warm-up
         and cosine decay, and a ``GradientNormClipping`` the clipping at a norm of 1.
     time_column : column name, default=None
         The column that tells each row's time. By default the index does, or else row order.
@@ -217,7 +217,7 @@ class SASARegressor(RegressorMixin, BaseSASA):
         Any torch device; ``"auto"`` uses a CUDA GPU where there is one. The fitted network is
         stored on the CPU, and runs there on a machine that lacks the device.
     callbacks : list, default=None
-        skorch callbacks, which are copied for each fit. An ``LRScheduler`` replaces the warm-up
+        Any skorch callbacks, copied for each fit. An ``LRScheduler`` replaces the warm-up
         and cosine decay, and a ``GradientNormClipping`` the clipping at a norm of 1.
     time_column : column name, default=None
         The column that tells each row's time. By default the index does, or else row order.
