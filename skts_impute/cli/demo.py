@@ -1,7 +1,5 @@
 """``skts-impute demo``."""
 
-from argparse import Namespace
-
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.metrics import mean_absolute_error
 from sklearn.pipeline import make_pipeline
@@ -13,11 +11,12 @@ from ..imputers.auto import AutoImputer
 from ..imputers.autoregressive import AutoregressiveImputer
 from ..imputers.interpolation import InterpolationImputer
 from ..imputers.tensor import TensorCompletionImputer
+from .options import Options
 
 _TARGET = "261 Queen Street"
 
 
-def run(options: Namespace) -> None:
+def run(options: Options) -> None:
     counts = load_pedestrians()
     print(f"Hourly pedestrian counts at {counts.shape[1]} Auckland cameras, {len(counts)} hours")
     print("(Heart of the City Auckland, CC BY 4.0).")

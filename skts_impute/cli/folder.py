@@ -1,114 +1,166 @@
-"""``skts-impute fill`` on a folder of Parquet files, through Dask."""
+"""``skts-impute fill`` on a folder of Parquet files, through Dask.
 
-from argparse import Namespace
+Each file is read, and written back, as it would be alone. Between the two, the readings of all
+files are one Dask frame, so that a gap may span files.
+"""
+
+import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..io.containers import Keys
 from ..io.partitions import fill_lazily, take_sample
-from .dataset import Dataset, named_columns
-from .fill import check_new_names, conclude, configure, impute, new_cells, summarize, training_rows
-from .numbers import Numbers
+from . import summary
+from .changes import check_new_names, make_edits
+from .fill import check_options
+from .filling import Filler
+from .formats.folder import Part, find_parts, other_files, sample_of
+from .formats.parquet import ParquetTable
+from .options import Options, WriteOptions
+from .reading.dataset import Dataset
+from .reading.layout import Layout
 from .targets import check_targets, written_whole
-from .times import read_times
 
-_TALLY = "__tally__"
+_SERIES, _TIME = "(series)", "(time)"
 
 
-def run(options: Namespace) -> None:
+def run(options: Options) -> None:
     try:
         import dask.dataframe
     except ImportError as error:
         raise ImportError("A folder needs Dask. Install the extra skts-impute[dask].") from error
-    if options.every or options.report:
-        raise ValueError("--every and --report work on one file, not on a folder. Leave them out.")
-    check_targets(options.input, options.output)
-    if options.output.exists():
-        raise ValueError(f"{options.output} exists. Name a new folder.")
-    if not any(options.input.rglob("*.parq*")):
-        raise ValueError(
-            f"{options.input} holds no Parquet files. Name a file, or a folder of them."
-        )
-    imputer = configure(options)
+    source, write = options.read.input, options.write
+    assert write.output is not None
+    if options.read.every or write.report or write.draws:
+        raise ValueError("--every, --draws and --report work on one file, not on a folder.")
+    check_options(options)
+    check_targets(source, write.output)
+    if write.output.exists():
+        raise ValueError(f"{write.output} exists. Name a new folder.")
+    parts = find_parts(source)
     with ExitStack() as stack:
-        if options.scheduler in (None, "threads", "processes", "sync"):
-            stack.enter_context(dask.config.set(scheduler=options.scheduler or "threads"))
+        if write.scheduler in (None, "threads", "processes", "sync"):
+            stack.enter_context(dask.config.set(scheduler=write.scheduler or "threads"))
         else:
             from distributed import Client
 
-            stack.enter_context(Client(options.scheduler))
-        table = dask.dataframe.read_parquet(options.input)
-        index = table.index.name
-        table = table.reset_index() if index else table
-        series = named_columns(table._meta, "--series", options.series)
-        if len(series) > 1:
-            raise ValueError("A folder takes one --series column. Combine them into one first.")
-        keys = Keys(series=series[0] if series else None, keep=True)
-        data = Dataset.read(take_sample(table, keys).reset_index(drop=True), "", options)
-        check_new_names(data, options)
-        imputer.fit(training_rows(data, options))
+            stack.enter_context(Client(write.scheduler))
+        sample, owners = sample_of(parts)
+        layout, numbers = Layout.find(sample, options.read)
+        check_new_names(sample.cells, layout, write)
+        data = Dataset.read(sample, layout, numbers)
+        parts = _in_time_order(parts, owners, data)
 
-        time = list(data.times.spellings) if data.times else []
-        keys = Keys(time[0] if len(time) == 1 else None, keys.series, keep=True)
-        precisions = {name: column.without_values() for name, column in data.numbers.items()}
-        met = data.cells[series[0]].astype(str).unique() if series else []
-        fill = _PartitionFiller(imputer, precisions, time, keys, pd.Index(met, dtype=str), options)
-        markers = pd.to_numeric(pd.Series(options.missing, dtype=object), errors="coerce").dropna()
-        meta = fill(data.cells.iloc[:2]).iloc[:0]
-        filled = fill_lazily(table, imputer, fill, meta, keys, list(markers))
-        target = stack.enter_context(written_whole(options.output))
-        target.mkdir()
-        write = partial(_write, target, index, list(precisions))
-        tallies = filled.map_partitions(write, meta={"filled": int, "empty": int}).compute()
-        totals = tallies.groupby(level=0, sort=False).sum()
-    conclude(data, summarize(imputer, totals["filled"], totals["empty"]), options, is_sample=True)
+        reader = _Reader(layout, {name: column.type for name, column in sample.cells.items()})
+        is_timed = bool(layout.time or layout.column_times)
+        keys = Keys(time=_TIME if is_timed else None, series=_SERIES, keep=True)
+        first = reader.frame(max(parts, key=lambda part: part.n_rows > 0))
+        with dask.config.set({"dataframe.convert-string": False}):
+            frame = dask.dataframe.from_map(
+                reader.frame, parts, meta=first.iloc[:0], enforce_metadata=False
+            )
+        filler = Filler.fit(_indexed(take_sample(frame, keys)), options.model, layout)
+        fill = partial(_fill, filler, write.interval)
+        filled = fill_lazily(frame, filler.imputer, fill, fill(first[:2]).iloc[:0], keys, [])
+
+        target = stack.enter_context(written_whole(write.output))
+        _copy_folders(source, target)
+        save = partial(_save, reader, parts, target, write)
+        counts = filled.map_partitions(save, meta={"filled": int, "left empty": int}).compute()
+    facts = summary.describe(data, f"{len(parts):,} parts of {source}", is_sample=True)
+    totals = summary.tabulate(filler.imputer, counts.groupby(level=0, sort=False).sum())
+    summary.conclude(facts, totals, options)
+
+
+def _in_time_order(parts: list[Part], owners: np.ndarray, sample: Dataset) -> list[Part]:
+    """A series that spans files must meet them in order, whatever they are called."""
+    if sample.layout.time is None:
+        return parts
+    slots = next(iter(sample.targets.values())).slots
+    times = pd.Series(sample.X.index.get_level_values("time")[slots])[slots >= 0]
+    starts = times.groupby(owners[slots >= 0]).min().reindex(range(len(parts)))
+    return [parts[number] for number in starts.sort_values(kind="stable").index]
 
 
 @dataclass(frozen=True, eq=False)
-class _PartitionFiller:
-    imputer: Any
-    precisions: dict[str, Numbers]
-    time: list[str]
-    keys: Keys
-    met: pd.Index  # the series in the sample, which the imputer knows by their places here
-    options: Namespace
+class _Reader:
+    """Reads every part by the layout, and with the columns, of the whole folder."""
 
-    def __call__(self, cells: pd.DataFrame) -> pd.DataFrame:
-        options, steps, cells = self.options, cells.index, cells.reset_index(drop=True)
-        X = pd.DataFrame(
-            {
-                name: Numbers.read(cells[name], known.decimal, options.missing).checked(name).values
-                for name, known in self.precisions.items()
-            }
-        )
-        times = read_times(cells, self.time, options.dayfirst).stamps if self.time else steps
-        X.index, owners = pd.Index(times), np.zeros(len(X))
-        if self.keys.series is not None:
-            names = pd.Index(cells[self.keys.series].astype(str))
-            owners = self.met.append(names).unique().get_indexer(names)
-            X.index = pd.MultiIndex.from_arrays([owners, times])
-        result = impute(self.imputer, X, owners, options)
-        for name, known in self.precisions.items():
-            found = new_cells(result, name, known, options)
-            completed = X[name].reset_index(drop=True).fillna(found.pop(name))
-            kind = np.float32 if cells[name].dtype == np.float32 else float
-            cells = cells.assign(**found, **{name: completed.astype(kind)})
-            cells[f"{_TALLY}{name}"] = result.is_fill[name].to_numpy()
-        return cells.set_axis(steps)
+    layout: Layout
+    types: dict[str, Any]
+
+    def read(self, part: Part) -> tuple[ParquetTable, Dataset]:
+        table = part.open()
+        for name in self.types.keys() - table.source.cells.keys() - self.layout.notations.keys():
+            table.source.cells[name] = pa.nulls(part.n_rows, self.types[name])
+        data = Dataset.read(table.source, self.layout, self.layout.read_numbers(table.source.cells))
+        try:
+            data.check_strays()
+        except ValueError as error:
+            raise ValueError(f"{part.path}: {error}") from error
+        return table, data
+
+    def frame(self, part: Part) -> pd.DataFrame:
+        """The part's readings, with series named alike in all parts."""
+        table, data = self.read(part)
+        frame, layout = data.X.reset_index(drop=True), self.layout
+        owners, times = (data.X.index.get_level_values(level) for level in ("series", "time"))
+        if layout.column_times:
+            names = np.array([f"{part.name}:{row}" for row in range(part.n_rows)], dtype=object)
+        else:
+            names = data.series_names(table.source.cells)
+        frame[_SERIES] = pd.Series(names[owners], dtype=object)
+        if layout.time or layout.column_times:
+            frame[_TIME] = _in_common_unit(times)
+        return frame
 
 
-def _write(
-    folder: Any, index: str | None, names: list[str], part: pd.DataFrame, partition_info: Any = None
-) -> pd.DataFrame:
-    tallies = [f"{_TALLY}{name}" for name in names]
-    table = part.drop(columns=tallies)
-    table = table.set_index(index) if index else table
-    table.to_parquet(folder / f"part.{partition_info['number']:05}.parquet", index=bool(index))
-    return pd.DataFrame(
-        {"filled": part[tallies].sum().to_numpy(), "empty": part[names].isna().sum()}
+def _in_common_unit(times: pd.Index) -> pd.Index:
+    if times.dtype.kind not in "mM":
+        return times.astype(float)
+    return (times.tz_convert("UTC") if getattr(times, "tz", None) else times).as_unit("us")
+
+
+def _indexed(frame: pd.DataFrame) -> pd.DataFrame:
+    """Without a time, the index counts the rows."""
+    index = pd.MultiIndex.from_arrays(
+        [frame[_SERIES], frame.get(_TIME, frame.index)], names=["series", "time"]
     )
+    return frame.drop(columns=[_SERIES, _TIME], errors="ignore").set_axis(index)
+
+
+def _fill(filler: Filler, coverage: float | None, frame: pd.DataFrame) -> pd.DataFrame:
+    """The fills, and beside them the ends of their intervals."""
+    result = filler.fill(_indexed(frame), coverage)
+    values = np.hstack([result.filled, *result.interval])
+    return pd.DataFrame(values, frame.index).rename(columns=str)
+
+
+def _copy_folders(source: Path, target: Path) -> None:
+    target.mkdir()
+    for path in other_files(source):
+        copy = target / path.relative_to(source)
+        copy.mkdir() if path.is_dir() else shutil.copy(path, copy)
+
+
+def _save(
+    reader: _Reader,
+    parts: list[Part],
+    target: Path,
+    options: WriteOptions,
+    completions: pd.DataFrame,
+    partition_info: Any = None,
+) -> pd.DataFrame:
+    part = parts[partition_info["number"]]
+    table, data = reader.read(part)
+    filled, *interval = np.hsplit(completions.to_numpy(float), 3 if options.interval else 1)
+    edits, counts = make_edits(data, filled, interval, options)
+    table.write(target / part.name, edits)
+    return counts

@@ -1,10 +1,9 @@
-"""One self-contained page about a fill."""
+"""One self-contained page about a check or a fill."""
 
 import base64
 import html
 import io
 import warnings
-from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -14,8 +13,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .. import plot
-from .dataset import Dataset
-from .fill import Result
+from .console import legible
+from .filling import Completions
+from .options import DEFAULT_COVERAGE, Options
+from .summary import ERRORS
 
 _MOST_COLUMNS = 12
 _STYLE = """
@@ -28,29 +29,46 @@ tbody th { text-align: left; font-weight: normal }
 """
 
 
-def make_report(
-    options: Namespace, data: Dataset, result: Result, summary: pd.DataFrame, imputer: Any
+def check_report(options: Options, facts: list[str], X: pd.DataFrame, table: pd.DataFrame) -> str:
+    X = _to_draw(X)
+    parts = [_table(table), *_gaps(X), "<h2>Readings</h2>"]
+    for name in table["missing"].nlargest(_MOST_COLUMNS).index.map(legible):
+        draw = partial(
+            plot.fills,
+            X,
+            X,
+            name,
+            rows=slice(0, len(X.loc[X.index[0][0]])) if X.index.nlevels > 1 else slice(0, len(X)),
+        )
+        parts.append(_picture(f"Readings of {name}", draw))
+    return _page(f"How {options.read.input.name} is read", facts, parts)
+
+
+def fill_report(
+    options: Options,
+    facts: list[str],
+    X: pd.DataFrame,
+    result: Completions,
+    table: pd.DataFrame,
+    imputer: Any,
 ) -> str:
-    title = html.escape(f"Gaps filled in {options.input.name}")
-    facts = [*data.describe().splitlines(), f"Method: {options.method}"]
+    X = _to_draw(X)
     parts = [
-        f"<h1>{title}</h1><p>{'<br>'.join(map(html.escape, facts))}</p>",
-        f"<h2>{summary['filled'].sum():,} cells filled</h2>",
-        "<p>Errors are mean absolute errors on readings hidden from the method, in each column's "
-        "units. They cannot show values that are missing because of what they are.</p>",
-        summary.to_html(float_format="{:.4g}".format, na_rep="-", border=0),
-        "<h2>Where the gaps are</h2>",
-        _picture(
-            "Where the gaps are", partial(plot.gaps, data.X), 1.5 + 0.16 * min(len(summary), 40)
-        ),
-        _picture("Gap lengths", partial(plot.gap_lengths, data.X)),
+        f"<h2>{table['filled'].sum():,} cells filled</h2>",
+        f"<p>{ERRORS}. They cannot show values that are missing because of what they are.</p>",
+        _table(table),
+        *_gaps(X),
     ]
-    shown = summary["filled"][summary["filled"] > 0].nlargest(_MOST_COLUMNS).index
+    shown = table["filled"][table["filled"] > 0].nlargest(_MOST_COLUMNS).index.map(legible)
     if len(shown):
-        parts.append(f"<h2>Fills, with their {options.interval or 0.9:.0%} intervals</h2>")
+        coverage = options.write.interval or DEFAULT_COVERAGE
+        parts.append(f"<h2>Fills, with their {coverage:.0%} intervals</h2>")
         parts.append("<p>The longest filled gap in each of the columns with the most fills.</p>")
+    filled, lower, upper = (
+        pd.DataFrame(values, X.index, X.columns) for values in (result.filled, *result.interval)
+    )
     for name in shown:
-        draw = partial(plot.fills, data.X, result.filled, name, interval=result.interval)
+        draw = partial(plot.fills, X, filled, name, interval=(lower, upper))
         parts.append(_picture(f"Fills of {name}", draw))
     if hasattr(imputer, "report_"):
         parts += [
@@ -59,11 +77,34 @@ def make_report(
         ]
     if hasattr(imputer, "net_"):
         parts += ["<h2>Training</h2>", _picture("Training", partial(plot.training, imputer))]
+    facts = [*facts, f"Method: {options.model.method}"]
+    return _page(f"Gaps filled in {options.read.input.name}", facts, parts)
+
+
+def _to_draw(X: pd.DataFrame) -> pd.DataFrame:
+    return (X if X.index.codes[0].any() else X.droplevel("series")).rename(columns=legible)
+
+
+def _table(table: pd.DataFrame) -> str:
+    return table.to_html(float_format="{:.4g}".format, na_rep="-", border=0)
+
+
+def _gaps(X: pd.DataFrame) -> list[str]:
+    height = 1.5 + 0.16 * min(X.shape[1], 40)
+    return [
+        "<h2>Where the gaps are</h2>",
+        _picture("Where the gaps are", partial(plot.gaps, X), height),
+        _picture("Gap lengths", partial(plot.gap_lengths, X)),
+    ]
+
+
+def _page(title: str, facts: list[str], parts: list[str]) -> str:
+    title = html.escape(title)
     head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
     head += f"<title>{title}</title><style>{_STYLE}</style>"
-    return "\n".join(
-        ['<!doctype html><html lang="en">', f"<head>{head}</head><body>", *parts, "</body></html>"]
-    )
+    opening = f"<h1>{title}</h1><p>{'<br>'.join(map(html.escape, facts))}</p>"
+    start = f'<!doctype html><html lang="en"><head>{head}</head><body>'
+    return legible("\n".join([start, opening, *parts, "</body></html>"]))
 
 
 def _picture(description: str, draw: Callable[..., Any], height: float = 2.8) -> str:

@@ -10,11 +10,16 @@ from pathlib import Path
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
     """A temporary name that becomes ``path`` only if all goes well."""
-    path = path.resolve()
-    temporary = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
+    # It ends as the given name does, which tells the kind even where that is a link.
+    target = path.resolve()
+    temporary = target.with_name(f".{os.getpid()}.{path.name}")
     try:
+        if target.exists():
+            temporary.touch(mode=0o600)  # so that nobody reads it who may not read the old file
         yield temporary
-        temporary.replace(path)
+        if target.exists():
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
     finally:
         shutil.rmtree(temporary) if temporary.is_dir() else temporary.unlink(missing_ok=True)
 

@@ -2,47 +2,40 @@
 
 from pathlib import Path
 
-import pandas as pd
-
-from .parquet import ParquetTable
+from ..options import ReadOptions
+from .parquet import SUFFIXES, ParquetTable
 from .table import Table
 from .text import TextTable
-from .workbook import SheetTable, put
 
-_KINDS = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx"}
-_UNREADABLE = (".xls", ".xlsm", ".ods", ".zip", ".gz", ".json", ".feather")
+_COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
+_UNREADABLE = (".xls", ".xlsm", ".ods", ".zip", ".xz", ".json", ".feather")
+
+
+def suffix_of(path: Path) -> str:
+    """The suffix that tells a file's kind, before any that tells its compression."""
+    return (path.with_suffix("") if path.suffix in _COMPRESSED else path).suffix.lower()
 
 
 def kind_of(path: Path) -> str:
-    if path.suffix.lower() in _UNREADABLE:
+    suffix = suffix_of(path)
+    kind = "parquet" if suffix in SUFFIXES else "xlsx" if suffix == ".xlsx" else "text"
+    if suffix in _UNREADABLE or (kind != "text" and path.suffix in _COMPRESSED):
         raise ValueError(
             f"{path}: {path.suffix} files are not supported. Use CSV, TSV, Parquet or xlsx."
         )
-    return _KINDS.get(path.suffix.lower(), "text")
+    return kind
 
 
-def open_table(path: Path, encoding: str, sheet: str | None) -> Table:
-    path.stat()
-    kind = kind_of(path)
-    if kind == "text":
-        return TextTable(path, encoding)
-    return ParquetTable(path) if kind == "parquet" else SheetTable(path, sheet)
+def is_same_kind(source: Path, target: Path) -> bool:
+    is_respaced = {suffix_of(source), suffix_of(target)} == {".csv", ".tsv"}
+    return kind_of(source) == kind_of(target) and not is_respaced
 
 
-def write_frame(frame: pd.DataFrame, path: Path) -> None:
-    """For an output of another kind than the input."""
-    if kind_of(path) == "text":
-        frame.to_csv(path, index=False, sep="\t" if path.suffix.lower() == ".tsv" else ",")
-    elif kind_of(path) == "parquet":
-        mixed = [
-            name for name in frame if pd.api.types.infer_dtype(frame[name]).startswith("mixed")
-        ]
-        frame.astype(dict.fromkeys(mixed, "string")).to_parquet(path, index=False)
-    else:
-        import openpyxl
+def open_table(options: ReadOptions) -> Table:
+    options.input.stat()
+    kind = kind_of(options.input)
+    if kind == "xlsx":
+        from .xlsx import SheetTable
 
-        book = openpyxl.Workbook()
-        for row, values in enumerate([frame.columns, *frame.itertuples(index=False)], start=1):
-            for place, value in enumerate(values, start=1):
-                put(book.active.cell(row, place), None if pd.isna(value) else value)
-        book.save(path)
+        return SheetTable(options)
+    return ParquetTable(options.input) if kind == "parquet" else TextTable(options)

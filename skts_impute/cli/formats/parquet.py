@@ -1,42 +1,64 @@
-"""Parquet files, whose schema is kept."""
+"""Parquet files, whose schema, codecs and row groups are kept."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from .table import Edits, Table
+from ..cells import TEXT
+from ..reading.layout import Source
+from .table import Edits, unique_labels
+
+SUFFIXES = (".parquet", ".pq", ".parq")
 
 
-class ParquetTable(Table):
-    def __init__(self, path: Path) -> None:
-        import pyarrow.parquet
+class ParquetTable:
+    """A file, or some of its row groups. ``keys`` are the values that its folders stand for."""
 
-        self.arrow = pyarrow.parquet.read_table(path)
-        self.cells = self.arrow.to_pandas(ignore_metadata=True, date_as_object=False)
-        self.cells.index += 1
+    def __init__(
+        self, path: Path, groups: Sequence[int] | None = None, keys: Mapping[str, str] | None = None
+    ) -> None:
+        try:
+            with pq.ParquetFile(path) as file:
+                groups = range(file.num_row_groups) if groups is None else groups
+                table, self._metadata = file.read_row_groups(groups), file.metadata
+        except pa.ArrowInvalid as error:
+            raise ValueError(f"{path} is no Parquet file ({error}). Check its name.") from error
+        self._schema = table.schema
+        self._groups = [self._metadata.row_group(number) for number in groups]
+        columns = (column.combine_chunks() for column in table.columns)
+        self._cells = dict(zip(unique_labels(table.column_names), columns, strict=True))
+        implied = {
+            name: pa.repeat(pa.scalar(value, TEXT), len(table))
+            for name, value in (keys or {}).items()
+            if name not in self._cells
+        }
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        labels = [*implied, *(name for name in index if isinstance(name, str))]
+        self.source = Source(self._cells | implied, np.arange(1, len(table) + 1), labels=labels)
+        self.place = f"{len(table):,} rows"
 
     def write(self, path: Path, edits: Edits) -> None:
-        import pyarrow.compute
-        import pyarrow.parquet
+        cells, old = edits.apply(self._cells), list(self._schema)
+        fields = old + [pa.field(name, cells[name].type) for name in list(cells)[len(old) :]]
+        fields = [
+            field.with_type(column.type).with_nullable(field.nullable or column.null_count > 0)
+            for field, column in zip(fields, cells.values(), strict=True)
+        ]
+        table = pa.table(list(cells.values()), schema=pa.schema(fields, self._schema.metadata))
+        # An added row joins the group of the row above it.
+        firsts = np.cumsum([0, *(group.num_rows for group in self._groups)])[:-1]
+        places = np.append(np.flatnonzero(~edits.rows.is_added), len(table))
+        bounds = np.append(places[firsts], len(table))
+        with pq.ParquetWriter(path, table.schema, compression=self._codecs(table)) as writer:
+            for start, length in zip(bounds, np.diff(bounds), strict=False):
+                writer.write_table(table.slice(start, length), row_group_size=max(length, 1))
 
-        table = self.arrow.take(pyarrow.array(edits.rows, mask=edits.rows < 0))
-        columns, fields = table.columns, list(table.schema)
-        for name, values in edits.cells.items():
-            if name not in self.cells.columns:
-                columns.append(pyarrow.array(values.reindex(range(len(table)))))
-                fields.append(pyarrow.field(name, columns[-1].type))
-                continue
-            place = self.cells.columns.get_loc(name)
-            old = columns[place].combine_chunks()
-            is_text = pyarrow.types.is_string(old.type) or pyarrow.types.is_large_string(old.type)
-            values = values.map(edits.spell.get(name, str)) if is_text else values
-            plain = old.dictionary_decode() if pyarrow.types.is_dictionary(old.type) else old
-            new = pyarrow.array(values.sort_index().tolist()).cast(plain.type, safe=False)
-            changed = np.isin(np.arange(len(table)), values.index)
-            column = pyarrow.compute.replace_with_mask(plain, pyarrow.array(changed), new)
-            columns[place] = column if plain is old else column.dictionary_encode()
-            fields[place] = fields[place].with_type(columns[place].type)
-        if (edits.rows < 0).any():
-            fields = [field.with_nullable(True) for field in fields]
-        schema = pyarrow.schema(fields, table.schema.metadata)
-        pyarrow.parquet.write_table(pyarrow.table(columns, schema=schema), path)
+    def _codecs(self, table: pa.Table) -> dict[str, str]:
+        """Each column's codec; a new column gets that of the first."""
+        chunks = [g.column(x) for g in self._groups[:1] for x in range(g.num_columns)]
+        names = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}
+        codecs = {x.path_in_schema: names.get(x.compression, x.compression) for x in chunks}
+        return dict.fromkeys(table.column_names, next(iter(codecs.values()), "NONE")) | codecs

@@ -1,86 +1,101 @@
 """A file as a table of cells, to be written back with nothing changed but what is asked."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from ..numbers import BLANKS
+from .. import cells as arrow
+from ..cells import MIXED, TEXT, Cells
+from ..reading.layout import Source
+from ..reading.numbers import Notation, parse
+from ..reading.rows import Rows
 
 
-@dataclass
-class Edits:
-    """A table as it is to be written.
-
-    Attributes
-    ----------
-    rows : ndarray
-        For each output row, its position among the table's cells; -1 for a new one.
-    cells : dict of Series
-        For each column, old or new, the values to put in it, indexed by output row.
-    spell : dict of functions
-        How a column's numbers are written as text.
-    """
+@dataclass(frozen=True, eq=False)
+class Change:
+    """New values for some rows of the output, and how to write them if they are readings."""
 
     rows: np.ndarray
-    cells: dict[str, pd.Series] = field(default_factory=dict)
-    spell: dict[str, Callable[[Any], str]] = field(default_factory=dict)
+    values: pa.Array
+    notation: Notation | None = None
+
+    def texts(self) -> pa.Array:
+        if self.notation is None:
+            return arrow.texts(self.values)
+        return self.notation.spell(self.values.to_numpy())
 
 
-class Table:
-    """``cells`` has a unique label for each column, and the file's row numbers as its index."""
+@dataclass(frozen=True, eq=False)
+class Edits:
+    """A table as it is to be written: its rows, and the changes to old and new columns."""
 
-    cells: pd.DataFrame
-    delimiter = ""
-    empty_rows = pd.Index([], dtype=int)
+    rows: Rows
+    changes: dict[str, Change]
 
-    def write(self, path: Path, edits: Edits) -> None:
-        raise NotImplementedError
-
-    def _take(self, grid: Sequence[Sequence[Any]], numbers: Sequence[int]) -> None:
-        """Find the header under any title, and keep the rows below it that are not empty."""
-        lengths = np.fromiter(map(len, grid), int)
-        padding = [None] * lengths.max(initial=0)
-        padded = [[*row, *padding[len(row) :]] for row in grid]
-        cells = pd.DataFrame(padded, index=numbers, dtype=object)
-        values = cells.to_numpy()
-        counts = pd.Series(np.count_nonzero(pd.notna(values) & (values != ""), axis=1), cells.index)
-        if np.count_nonzero(counts) < 2:
-            raise ValueError("The file has no rows under a header. Give it both.")
-        widest = counts.iloc[:200].max()
-        is_header = (counts > 0.6 * widest) & (counts >= min(widest, 2))
-        self.header = last_of_header = int(is_header.idxmax())
-        rows = counts.index[(counts > 0) & (counts.index > self.header)]
-        if len(rows) > 2 and _holds_units(cells.loc[rows[0]]):
-            last_of_header, rows = rows[0], rows[1:]
-        cells = cells.set_axis(_labels(cells.loc[self.header]), axis=1)
-        self.cells = cells.loc[rows]
-        # A bare line is spacing; one with every field, though empty, may be a step with no reading.
-        has_fields = lengths >= counts[self.header]
-        is_within = (counts.index > last_of_header) & (counts.index < rows.max())
-        self.empty_rows = counts.index[has_fields & is_within & (counts == 0)]
-
-    def keep_empty_rows(self) -> None:
-        self.cells = self.cells.reindex(self.cells.index.union(self.empty_rows))
-
-    def _new_columns(self, edits: Edits) -> list[str]:
-        return [name for name in edits.cells if name not in self.cells.columns]
+    def apply(self, cells: Cells) -> Cells:
+        """The edited columns, each of the type that it had."""
+        rows, edited = self.rows, dict(cells)
+        if rows.is_added.any():
+            kept = pa.array(rows.sources, mask=rows.is_added)
+            for name, column in cells.items():
+                edited[name] = arrow.take(column, rows.sources if name in rows.copied else kept)
+        for name, change in self.changes.items():
+            if name not in edited or edited[name].type == pa.null():
+                edited[name] = pa.nulls(len(rows.sources), change.values.type)
+            edited[name] = _changed(edited[name], change)
+        return edited
 
 
-def _holds_units(row: pd.Series) -> bool:
-    """Whether a row is a second line of the header, as loggers write: words, and no number."""
-    texts = [text for cell in row.dropna() if (text := str(cell).lower()) not in BLANKS]
-    return 2 * len(texts) >= max(len(row), 3) and not any(
-        text.lstrip("+-.")[:1].isdigit() for text in texts
-    )
+class Table(Protocol):
+    @property
+    def source(self) -> Source: ...
+
+    @property
+    def place(self) -> str:
+        """Where in its file the table is, in words."""
+
+    def write(self, path: Path, edits: Edits) -> None: ...
 
 
-def _labels(header: pd.Series) -> list[str]:
-    names = ["" if pd.isna(name) else str(name).strip() for name in header]
+def _changed(column: pa.Array, change: Change) -> pa.Array:
+    if not len(change.rows):
+        return column
+    if pa.types.is_dictionary(column.type):
+        # New values follow the old categories, which keep their order.
+        values = _changed(column.dictionary_decode(), change)
+        levels = pc.unique(pa.concat_arrays([column.dictionary, values.drop_null()]))
+        places = pc.index_in(values, levels)
+        fits = len(levels) < 2 ** (column.type.index_type.bit_width - 1)
+        places = places.cast(column.type.index_type) if fits else places
+        return pa.DictionaryArray.from_arrays(places, levels, ordered=column.type.ordered)
+    places = np.arange(len(column))
+    places[change.rows] = len(column) + np.arange(len(change.rows))
+    return arrow.take(pa.concat_arrays([column, _converted(change, column)]), places)
+
+
+def _converted(change: Change, column: pa.Array) -> pa.Array:
+    values, kind = change.values, column.type
+    if kind == MIXED:
+        is_number = arrow.is_number(values)
+        parts = [values, pa.nulls(len(values))][:: 1 if is_number else -1]
+        return pa.StructArray.from_arrays(
+            [parts[0].cast(pa.float64()), parts[1].cast(TEXT)], fields=list(MIXED)
+        )
+    if arrow.is_text(column) or pa.types.is_decimal(kind):
+        return change.texts().cast(kind)
+    if pa.types.is_integer(kind):
+        limits = np.iinfo(kind.to_pandas_dtype())
+        values = pa.array(parse(values, ".").round().clip(limits.min, limits.max))
+    return values.cast(kind, safe=False)
+
+
+def unique_labels(names: list[str]) -> list[str]:
+    firsts = {name: place for place, name in reversed(list(enumerate(names)))}
     return [
-        name if name and names.index(name) == number else f"{name or 'column'} #{number + 1}"
-        for number, name in enumerate(names)
+        name if name and firsts[name] == place else f"{name or 'column'} #{place + 1}"
+        for place, name in enumerate(names)
     ]
