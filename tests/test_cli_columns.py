@@ -30,6 +30,7 @@ def but_one(values):
         ("a_qc", but_one(STEPS % 3)),
         ("thunder", np.where(STEPS % 3 == 0, 1, np.nan)),
         ("total", np.where(STEPS % 50 == 0, STEPS % 7, np.nan)),
+        ("minimum", np.where(STEPS % 6 == 0, LEVEL, np.nan)),
         ("gust", np.where(STEPS % 40 < 4, LEVEL, np.nan)),
     ],
 )
@@ -44,7 +45,7 @@ def test_what_is_no_reading_is_named_and_left_unless_asked_for(name, values):
     [
         ("NO", but_one(STEPS)),
         ("code", but_one(STEPS // 30)),
-        ("creatinine", np.where(STEPS % 8 == 0, LEVEL, np.nan)),
+        ("creatinine", np.where(STEPS % 23 % 8 == 0, LEVEL, np.nan)),
         ("installed late", np.where(STEPS > 170, LEVEL, np.nan)),
     ],
 )

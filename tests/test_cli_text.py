@@ -36,6 +36,7 @@ DIALECTS = {
     "the header again": lambda text: text.replace("y\n", "y\n\ntime,a,b,note\n"),
     "an undated row": lambda text: text.replace("y\n", "y\nsoon,,7,w\n,9.5,,w\n"),
     "a header in a comment": lambda text: "# From a gauge\n# " + text.replace("e\n", "e\n\n"),
+    "no header under a place": lambda text: "Hill\n37.7,105.9\n" + text.partition("\n")[2],
     "no header": lambda text: text.partition("\n")[2],
     "R's header": lambda text: text.replace("time,", ""),
     "a preamble of dates": lambda text: "2024-01-01,start\nLatitude,52.1\n" + text,

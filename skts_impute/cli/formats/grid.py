@@ -17,7 +17,7 @@ from .table import unique_labels
 #: What a cell holds.
 _BLANK, _WORD, _NUMBER, _TIME = range(4)
 _VALUES = (_NUMBER, _TIME)
-_COLUMNS_TO_JUDGE, _LINES_TO_JUDGE, _MOST_SECTIONS = 40, 200, 1000
+_COLUMNS_TO_JUDGE, _LINES_TO_JUDGE, _MOST_SECTIONS = 40, 100, 1000
 #: A header names at least this share of the columns that the rows use.
 _NAMED_SHARE = 0.6
 #: So many rows in a run begin a table; fewer may be a line of its preamble.
@@ -63,11 +63,13 @@ class Grid:
             raise ValueError("The file has no rows under a header. Give it both.")
         if header is not None:
             self._used = self._used[self._used > header]
+            if not len(self._used):
+                raise ValueError(f"The file has no rows under --header {header + 1}.")
         lines = self._section(first=header is not None)
         self._used = lines
         if header is None and has_header:
             header = self._find_header(lines)
-        lines = lines if header is None else lines[lines > header]
+        lines = lines[self._find_start(lines) :] if header is None else lines[lines > header]
         first, last = (next(filter(self._is_row, x), None) for x in (lines, lines[::-1]))
         if first is None or last is None:
             raise ValueError("The file has no rows under its header. Check --header.")
@@ -80,13 +82,13 @@ class Grid:
         """The lines of one table. Another begins where new names follow an empty line."""
         used, starts, seen = self._used, [0], set()
         places = np.flatnonzero(np.diff(used[:-1]) > 1) + 1
-        for place in [0, *places] if len(places) < _MOST_SECTIONS and len(used) else []:
+        for place in [0, *places] if len(places) < _MOST_SECTIONS else []:
             for at in range(place, min(place + 2, len(used) - 1)):  # a title may come first
                 if self._heads(used[at], used[at + 1]):
                     starts += [place] * (tuple(self._line(used[at])) not in seen)
                     seen.add(tuple(self._line(used[at])))
                     break
-        sections = [lines for lines in np.split(used, starts[1:]) if len(lines)] or [used]
+        sections = [lines for lines in np.split(used, starts[1:]) if len(lines)]
         return sections[0] if first else max(sections, key=self._count_values)
 
     def _heads(self, at: int, below: int) -> bool:
@@ -107,9 +109,13 @@ class Grid:
         weights: Counter[int] = Counter()
         for at in lines:
             weights[self._widths[at]] += self._weight(at)
-        width = max(weights, key=lambda width: (weights[width], width), default=0)
+        width = max(weights, key=lambda width: (weights[width], width))
         body = [at for at in lines if self._widths[at] == width]
         return [at for at in body if self._weight(at)] or body
+
+    @property
+    def _width(self) -> int:
+        return self._widths[self._body[0]]
 
     def _weight(self, at: int) -> int:
         is_comment = self._line(at)[0].startswith("#")
@@ -144,7 +150,7 @@ class Grid:
         kinds = [self._at(at, place) for place in self._typical]
         is_wordy = _WORD in kinds and not any(kind in _VALUES for kind in kinds)
         is_note = self._line(at)[0].startswith("#") or (
-            self._widths[at] == 1 < self._widths[self._body[0]] and self._kinds(at) == [_WORD]
+            self._widths[at] == 1 < self._width and self._kinds(at) == [_WORD]
         )
         has_no_time = self._typical[self._anchor] == _TIME and self._at(at, self._anchor) == _WORD
         return not (is_wordy or is_note or has_no_time)
@@ -155,51 +161,50 @@ class Grid:
             self._is_row(at) and self._at(at, anchor) == self._typical[anchor]
         )
 
-    def _find_header(self, lines: np.ndarray) -> int | None:
+    def _find_start(self, lines: np.ndarray) -> int:
+        """The place among the lines at which typical rows begin to follow one another."""
         start = run = 0
         for place, at in enumerate(lines):
-            is_full = self._widths[at] >= _NAMED_SHARE * self._widths[self._body[0]]
+            is_full = self._widths[at] >= _NAMED_SHARE * self._width
             run = run + 1 if is_full and self._is_typical(at) else 0
             start = place - run + 1 if run else start
             if run == _SHORTEST_RUN:
                 break
-        # The names are the most telling of the lines that stand together above the rows.
+        return start
+
+    def _find_header(self, lines: np.ndarray) -> int | None:
+        """The most telling of the lines that stand together above the rows."""
+        start = self._find_start(lines)
         found: list[int] = []
         for at in lines[:start][::-1].tolist():
-            if not self._counts[at + 1] and any(map(self._score, found)):
+            if found and not self._counts[at + 1]:
                 break
-            if self._may_name(at):
-                found.append(at)
-        if any(map(self._score, found)):
-            # A logger that starts again writes its names again.
-            names = self._line(max(reversed(found), key=self._score))
-            return next(at for at in lines if self._line(at) == names)
-        return lines[start] if self._is_named_by_numbers(lines[start]) else None
+            # Only right above the rows is a line that lacks some names still their header.
+            is_wide = self._widths[at] >= self._width - 2 or at == lines[start - 1]
+            found += [at] * bool(is_wide and self._may_name(at))
+        if not found:
+            return lines[start] if self._is_named_by_numbers(lines[start]) else None
+        # A logger that starts again writes its names again.
+        names = self._line(max(reversed(found), key=self._score))
+        return next(at for at in lines if self._line(at) == names)
 
     def _may_name(self, at: int) -> bool:
-        counts, width = self._counts[self._body], self._widths[self._body].max()
-        is_enough = self._counts[at] >= min(_NAMED_SHARE * np.median(counts), counts.max() - 1)
-        return bool(is_enough and self._counts[at] <= width + 1 + 3 * (width > 10))
+        counts = self._counts[self._body]
+        fewest = min(_NAMED_SHARE * np.median(counts), counts.max() - 1)
+        if not fewest <= self._counts[at] <= 1.1 * self._width + 1:
+            return False
+        is_worded = not self._is_row(at) or self._at(at, self._anchor or 0) == _WORD
+        return is_worded or self._is_named_by_numbers(at)
 
     def _score(self, at: int) -> float:
-        """Names differ from one another, stand over numbers, and often say where the time is."""
+        """Names differ from one another, are as many as the columns, and often mention time."""
         cells = self._line(at)
-        if 2 * len(times_in_names(cells)) > self._counts[at]:
-            return len(cells)
-        over_values = {cells[x] for x in self._typical if self._at(at, x) == _WORD}
-        if not over_values and self._is_row(at) and self._at(at, self._anchor or 0) != _BLANK:
-            return 0
-        if self._is_row(at) and len(over_values) < len(self._typical) / 2 and not self._rises(at):
-            return 0.5 * bool(over_values)
-        is_exact = self._widths[at] - (cells[0] == "#") == self._widths[self._body[0]]
+        is_exact = self._widths[at] - (cells[0] == "#") == self._width
         distinct = {cell for cell in cells[:_COLUMNS_TO_JUDGE] if cell.lower() not in BLANKS}
-        has_time = any(map(names_time, distinct)) or "YY" in "".join(distinct)
-        n_names = sum(1 if _kind(cell) == _WORD else 0.5 for cell in distinct)
-        return n_names + 2 * has_time + is_exact
-
-    def _rises(self, at: int) -> bool:
-        numbers = [x for x in self._line(at) if x.isdigit()]
-        return len(numbers) > 1 and numbers == sorted(set(numbers), key=int)
+        has_time = any(names_time(x) or "YY" in x for x in distinct) or bool(times_in_names(cells))
+        return (
+            sum(1 if _kind(cell) == _WORD else 0.5 for cell in distinct) + 2 * has_time + is_exact
+        )
 
     def _is_named_by_numbers(self, at: int) -> bool:
         """Years, station codes and wavelengths are names; a date or a fraction is a reading."""
@@ -212,7 +217,7 @@ class Grid:
     def _names(self, header: int | None, rows: np.ndarray) -> tuple[list[str], int]:
         some = rows[spread(len(rows), _LINES_TO_JUDGE)]
         lengths = [len(_trimmed(self._line(at))) for at in some if self._is_row(at)]
-        if header is None:
+        if header is None or not self._counts[header]:
             return unique_labels([""] * max(lengths)), 0
         names = list(self._line(header))
         if names[0] == "#" and len(names) > self._widths[some].max():

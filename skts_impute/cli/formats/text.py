@@ -42,7 +42,9 @@ class TextTable:
         grid = Grid(fields.record, fields.widths, counts)
         self._extent = extent = grid.find_table(header, has_header=options.header != 0)
         cells = {name: fields.column(at, extent.rows) for at, name in enumerate(extent.names)}
-        self.source = Source(cells, numbers[extent.rows], self._delimiter)
+        self.source = Source(
+            cells, numbers[extent.rows], self._delimiter, has_header=extent.header is not None
+        )
         self.place = extent.describe(numbers)
         self._check_widths(path)
 

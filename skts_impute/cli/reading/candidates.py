@@ -8,7 +8,7 @@ import numpy as np
 from .. import cells as arrow
 from ..cells import Cells
 from .dates import ROWS_TO_JUDGE, YEARS, find_in_column
-from .names import is_plainly_time, names_part, names_steps, names_time
+from .names import is_nameless, is_plainly_time, names_part, names_steps, names_time
 from .spellings import SECONDS, read_part
 from .times import Calendar, Count, Military, Sum, Time, is_clock
 
@@ -41,7 +41,9 @@ class Candidates:
         for day in self._calendars():
             yield self._with_time_of_day(day, clocks)
         for name in names:
-            if (names_part(name, "day") or names_part(name, "doy")) and len(self._numbers(name)):
+            is_leading = is_nameless(name) and name == next(iter(cells))
+            is_day = names_part(name, "day") or names_part(name, "doy")
+            if (is_day or is_leading) and len(self._numbers(name, "count" if is_day else "doy")):
                 day = Count(name, seconds=SECONDS["day"])
                 if (whole := self._with_time_of_day(day, clocks)) is not day:
                     yield whole
@@ -117,7 +119,7 @@ class Candidates:
                 return Sum(day, (clock,))
         # After a date in one column, numbers up to 24 may as well be those of stations.
         is_in_parts = isinstance(day, Calendar) and bool({"day", "doy"} & set(day.names))
-        needs_name = not (is_in_parts and days.has_duplicates)
+        needs_name = not (days.has_duplicates and (is_in_parts or is_nameless(day.columns[0])))
         for name in (name for name in self.cells if name not in day.columns):
             is_next = name in following and (self.are_chosen or not needs_name)
             if (is_next or names_part(name, "hour", True)) and _is_military(self._numbers(name)):

@@ -43,6 +43,7 @@ class Source:
     cells: Cells
     lines: np.ndarray
     delimiter: str = ""
+    has_header: bool = True
     labels: Sequence[str] = ()
     locked: dict[str, np.ndarray] = field(default_factory=dict)
 
@@ -84,6 +85,7 @@ class Layout:
         column_times = {} if options.time else times_in_names(list(cells), options.dayfirst)
         time, series, rows = _find_order(source, options, wanted, is_wide=bool(column_times))
         column_times = {} if time else column_times
+        _check_first_row(source, time, options)
         keys = [*series, *(time.columns if time else ())]
         names = [name for name in wanted or column_times or cells if name not in keys]
         names = [name for name in names if arrow.holds_numbers_or_text(cells[name])]
@@ -95,7 +97,7 @@ class Layout:
             for name in names
             if wanted or _may_hold_numbers(cells[name])
         }
-        others = {name: "text" for name in cells if name not in keys and name not in numbers}
+        others = {name: "not numeric" for name in cells if name not in keys and name not in numbers}
         if not column_times:
             dated = {name: _on_rows(column, rows) for name, column in numbers.items()}
             owners = number_series(cells, series, len(source.lines))[rows]
@@ -201,6 +203,17 @@ def _trusted(time: Time) -> Time:
     return time
 
 
+def _check_first_row(source: Source, time: Time | None, options: ReadOptions) -> None:
+    """Without a header, only a date shows that the first row is one of the table's."""
+    if source.has_header or options.header is not None:
+        return
+    if time is None or time.read(source.cells).dtype.kind != "M":
+        raise ValueError(
+            f"Row {source.lines[0]} has neither names nor a date. If it holds readings, pass "
+            f"--header 0; if it names the columns, --header {source.lines[0]}."
+        )
+
+
 def _may_hold_numbers(column: pa.Array) -> bool:
     """A first glance, which spares the reading of whole columns of text."""
     texts = [] if arrow.is_number(column) else arrow.sample(column, 50)
@@ -231,13 +244,13 @@ def _find_roles(
     found = {}
     for name, column in numbers.items():
         if not column.is_reading.any():
-            found[name] = "text" if column.is_kept.any() else "no reading"
+            found[name] = "not numeric" if column.is_kept.any() else "no reading"
         elif are_chosen:
             continue
         elif name in source.labels:
             found[name] = "index"
         elif column.strays and 2 * column.is_reading.sum() < column.is_kept.sum():
-            found[name] = "text"
+            found[name] = "not numeric"
         elif role := roles.label_role(name, source.cells[name], column):
             found[name] = role
         elif roles.is_constant(column):

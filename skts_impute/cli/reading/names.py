@@ -24,6 +24,7 @@ _LABELS = {"id", "no", "nr", "num", "number", "name", "code"}
 _IDS = {"id", "uid", "zip", "postcode", "fips", "serial", "sn"}
 _COUNTERS = {"record", "recno", "rec", "index", "idx", "row", "no", "nr", "seq", "sequence"}
 _COUNTERS |= {"scan", "unnamed", "column", "line"}
+_ROW_TYPES = {"type", "record", "event", "report", "row", "entry", "message"}
 _FLAGS = {"flag", "flags", "qc", "qa", "qf", "qn", "fqc", "quality", "status", "cd"}
 
 
@@ -83,4 +84,8 @@ def names_flag(name: str) -> bool:
 
 
 def names_row_type(name: str) -> bool:
-    return words(name)[-1:] == ["type"]
+    return "type" in words(name) and set(words(name)) <= _ROW_TYPES
+
+
+def is_nameless(name: str) -> bool:
+    return words(name) in ([], ["column"])

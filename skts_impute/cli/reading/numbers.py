@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -34,7 +33,7 @@ def looks_like_number(text: str) -> bool:
 def find_decimal(cells: Cells, delimiter: str) -> str:
     """The decimal mark that the text cells bear out."""
     written = [column.field(1) if column.type == MIXED else column for column in cells.values()]
-    most = max(50_000 // max(len(written), 1), 50)
+    most = max(10_000 // max(len(written), 1), 50)
     texts = dict.fromkeys(
         text for column in written if arrow.is_text(column) for text in arrow.sample(column, most)
     )
@@ -177,19 +176,25 @@ class Notation:
         return (values if self.decimals is None else values.round(self.decimals)) + 0.0
 
     def spell(self, values: np.ndarray) -> pa.Array:
-        places, numbers = pd.factorize(values)
-        decimals, fewest = self.decimals, self.fewest_decimals
-        if decimals is None or (decimals > _MOST_PLAIN_DECIMALS and not fewest):
-            texts = pa.array(map("{:.15g}".format, numbers.tolist()), TEXT)
-        else:
-            width = self.whole_digits + decimals + bool(decimals)
-            texts = pa.array(map(f"{{:0{width}.{decimals}f}}".format, numbers.tolist()), TEXT)
-            if decimals > fewest:
-                needless_zeros = rf"(\.\d{{{fewest}}}\d*?)0+$"
-                texts = pc.ascii_rtrim(
-                    pc.replace_substring_regex(texts, needless_zeros, r"\1"), "."
-                )
-        return pc.replace_substring(texts, ".", self.decimal).take(places)
+        decimals, fewest = self.decimals or 0, self.fewest_decimals
+        units = np.rint(np.abs(values) * 10.0**decimals)
+        is_long = decimals > _MOST_PLAIN_DECIMALS and not fewest
+        if self.decimals is None or is_long or units.max(initial=0) > 2**53:
+            texts = pa.array(map("{:.15g}".format, values.tolist()), TEXT)
+            return pc.replace_substring(texts, ".", self.decimal)
+        texts = pc.ascii_lpad(
+            pa.array(units.astype(int)).cast(TEXT), self.whole_digits + decimals, "0"
+        )
+        if decimals:
+            texts = pc.binary_replace_slice(texts, -decimals, -decimals, self.decimal)
+        for _ in range(decimals - fewest):
+            texts = pc.if_else(
+                pc.ends_with(texts, "0"), pc.binary_replace_slice(texts, -1, 2**31, ""), texts
+            )
+        signs = pa.array(["", "-"], TEXT).take((values < 0).astype(int))
+        return pc.binary_join_element_wise(
+            signs, pc.ascii_rtrim(texts, self.decimal), pa.scalar("", TEXT)
+        )
 
 
 def _count_decimals(readings: np.ndarray, is_single: bool) -> int | None:

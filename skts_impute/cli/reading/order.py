@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from .. import cells as arrow
 from ..cells import Cells
 from .dates import find_in_column
-from .names import is_plainly_time, names_label, names_owner, names_time
+from .names import is_nameless, is_plainly_time, names_label, names_owner, names_time
 from .numbers import looks_like_number
 from .spellings import COMPACT
 from .times import Count, Dates, Time, is_clock
@@ -118,7 +118,7 @@ class Ordering:
             # Sorted numbers that repeat, such as the year of each month, agree with the rows.
             return is_time and not self.stamps.is_monotonic_increasing and self._is_even()
         is_digits = isinstance(self.time, Dates) and self.time.patterns[:1] == (COMPACT,)
-        is_bare = is_digits or is_clock(self.time)
+        is_bare = is_digits or self.stamps.dtype.kind == "m" or is_nameless(name)
         return self.stamps.nunique() > 1 and (names_time(name) or not is_bare)
 
     def _is_even(self) -> bool:

@@ -58,12 +58,12 @@ def find_row_type(cells: Cells, keys: list[str]) -> str | None:
 
 def find_events(numbers: dict[str, Numbers], owners: np.ndarray) -> list[str]:
     """The columns that are blank unless something happened, so that a blank is no gap."""
-    shares, rows_of = {}, {}
+    shares, rows_of, says = {}, {}, {}
     for name, column in numbers.items():
         # A series that never reads a column says nothing about it.
         rows_of[name] = (np.bincount(owners, column.is_reading) > 0)[owners]
-        says_something = column.is_reading | column.is_marked | column.is_kept
-        shares[name] = says_something[rows_of[name]].mean()
+        says[name] = column.is_reading | column.is_marked | column.is_kept
+        shares[name] = says[name][rows_of[name]].mean()
     dense = [name for name in numbers if shares[name] > 1 - _SPARSE]
     if not dense or len(dense) == len(numbers):
         return []
@@ -74,6 +74,10 @@ def find_events(numbers: dict[str, Numbers], owners: np.ndarray) -> list[str]:
         is_reading = numbers[name].is_reading
         rows = order[rows_of[name][order]]
         is_mark = np.ptp(numbers[name].values[is_reading]) == 0
+        # Readings on a longer step of their own, such as daily minima, are absent by design.
+        spacings = np.diff(np.flatnonzero(says[name][rows]))
+        if len(spacings) >= _FEWEST_SAMPLES and np.median(spacings) > 2:
+            is_mark = is_mark or (spacings == np.median(spacings)).mean() > 0.9
         if shares[name] < _SPARSE:
             # Daily totals in an hourly table stand in rows of their own.
             has_own_rows = is_ordinary[is_reading].mean() < 0.5

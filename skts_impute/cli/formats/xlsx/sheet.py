@@ -1,6 +1,7 @@
 """A sheet's XML: its cells as values, and values as its cells."""
 
 import re
+import string
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -21,6 +22,7 @@ from .package import PREFIX, Package, decoded, text_of
 EMPTY, NUMBER, WORD, DATE, DURATION, BOOLEAN = range(6)
 _DAY_MS = 86_400_000
 _LARGEST_EXACT = 2**53
+_SPANS = re.compile(r' spans="[^"]*"|/$')
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -60,19 +62,20 @@ class SheetXml:
         self.body = re.sub(rf"<{self.prefix}(c|row)\b([^>]*)", named, self.body)
 
     def put(self, cells: Mapping[int, dict[str, str]], models: Mapping[int, int]) -> None:
-        """Write cells by row and column letter. A new row takes the height of its model."""
+        """Write cells, each from its name on, by row and letter. A new row looks like its model."""
         p = self.prefix
-        one_cell = re.compile(rf'(<{p}c r="([A-Z]+)[^>]*?(?:/>|>.*?</{p}c>))', re.DOTALL)
+        opening = f'<{p}c r="'
         pieces = (piece.partition('"') for piece in self.body.split(f'<{p}row r="')[1:])
         rows = {int(number): rest for number, _, rest in pieces}
         for number, new in cells.items():
             old = rows.get(number) or rows.get(models.get(number, 0), "").partition(">")[0]
             attributes, _, content = old.partition(">")
             # A row's spans are a mere hint, which a new cell could make wrong.
-            attributes = re.sub(r' spans="[^"]*"|/$', "", attributes)
-            found = {letter: xml for xml, letter in one_cell.findall(content)} | new
-            ordered = sorted(sorted(found), key=len)
-            rows[number] = f"{attributes}>{''.join(map(found.__getitem__, ordered))}</{p}row>"
+            attributes = _SPANS.sub("", attributes)
+            pieces_of_row = content.rpartition("</")[0].split(opening)[1:]
+            found = {x[: x.index('"')].rstrip(string.digits): x for x in pieces_of_row} | new
+            joined = opening.join([found[x] for x in sorted(sorted(found), key=len)])
+            rows[number] = f"{attributes}>{opening}{joined}</{p}row>"
         self.body = "".join(f'<{p}row r="{number}"{rows[number]}' for number in sorted(rows))
 
     def set_extent(self, n_rows: int, n_columns: int) -> None:

@@ -51,6 +51,7 @@ class SheetTable:
         self.source = Source(
             cells={name: cells.values(places[at]) for at, name in enumerate(extent.names)},
             lines=extent.rows + 1,
+            has_header=extent.header is not None,
             locked=dict(zip(extent.names, is_locked, strict=False)),
         )
         self.place = f"sheet {self._sheet.name!r}, {extent.describe(np.arange(n_rows) + 1)}"
@@ -112,9 +113,8 @@ class _NewCells:
 
     def add(self, column: int, numbers: np.ndarray, values: pa.Array, styles: np.ndarray) -> None:
         letter, contents = get_column_letter(column + 1), self._xml.contents(values, self._epoch)
-        opening = f'<{self._xml.prefix}c r="{letter}'
         for number, style, content in zip(numbers.tolist(), styles.tolist(), contents, strict=True):
-            self.rows[number][letter] = f'{opening}{number}" s="{style}"{content}'
+            self.rows[number][letter] = f'{letter}{number}" s="{style}"{content}'
 
 
 def write_workbook(path: Path, cells: Cells) -> None:
