@@ -29,6 +29,7 @@ from skts_impute.cli.formats import TextTable
         (CLEAN, ["--min", "c=0"], "--min 'c' is not among"),
         (CLEAN, ["--causal", "--inside"], "Leave one out"),
         ("", [], "no rows"),
+        ("le,a\n3 mai 2024,1\n4 mai 2024,\n9 mai 2024,3\n", [], "--time-format"),
         ("1.5,2\n,3\n2.5,4\n", [], "--header 0"),
         ("a,b\nx,y\n", [], "holds numbers"),
         (CLEAN, ["--columns", "c"], "--columns 'c' is not among"),

@@ -43,6 +43,7 @@ def test_what_is_no_reading_is_named_and_left_unless_asked_for(name, values):
 @pytest.mark.parametrize(
     ("name", "values"),
     [
+        ("sleep quality", but_one(STEPS % 5)),
         ("NO", but_one(STEPS)),
         ("code", but_one(STEPS // 30)),
         ("creatinine", np.where(STEPS % 23 % 8 == 0, LEVEL, np.nan)),

@@ -15,6 +15,7 @@ MIXED = pa.struct({"stored number": pa.float64(), "stored text": TEXT})
 
 BLANKS = {"", "na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "<na>", "#n/a", "#na"}
 BLANKS |= {"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "\\n", "nat"}
+BLANKS |= {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 
 
 def plain(column: pa.Array) -> pa.Array:

@@ -58,7 +58,9 @@ def run(options: Options) -> None:
         data = Dataset.read(sample, layout, numbers)
         parts = _in_time_order(parts, owners, data)
 
-        reader = _Reader(layout, {name: column.type for name, column in sample.cells.items()})
+        types = {name: column.type for name, column in sample.cells.items()}
+        time_type = data.X.index.dtypes["time"]
+        reader = _Reader(layout, types, time_type if time_type.kind in "mM" else float)
         is_timed = bool(layout.time or layout.column_times)
         keys = Keys(time=_TIME if is_timed else None, series=_SERIES, keep=True)
         first = reader.frame(max(parts, key=lambda part: part.n_rows > 0))
@@ -68,7 +70,8 @@ def run(options: Options) -> None:
             )
         filler = Filler.fit(_indexed(take_sample(frame, keys)), options.model, layout)
         fill = partial(_fill, filler, write.interval)
-        filled = fill_lazily(frame, filler.imputer, fill, fill(first[:2]).iloc[:0], keys, [])
+        meta = _side_by_side([np.empty((0, len(layout.features)))] * (3 if write.interval else 1))
+        filled = fill_lazily(frame, filler.imputer, fill, meta, keys, markers=[])
 
         target = stack.enter_context(written_whole(write.output))
         _copy_folders(source, target)
@@ -94,7 +97,8 @@ class _Reader:
     """Reads every part by the layout, and with the columns, of the whole folder."""
 
     layout: Layout
-    types: dict[str, Any]
+    types: dict[str, pa.DataType]
+    time_type: Any
 
     def read(self, part: Part) -> tuple[ParquetTable, Dataset]:
         table = part.open()
@@ -118,14 +122,8 @@ class _Reader:
             names = data.series_names(table.source.cells)
         frame[_SERIES] = pd.Series(names[owners], dtype=object)
         if layout.time or layout.column_times:
-            frame[_TIME] = _in_common_unit(times)
+            frame[_TIME] = times.astype(self.time_type)
         return frame
-
-
-def _in_common_unit(times: pd.Index) -> pd.Index:
-    if times.dtype.kind not in "mM":
-        return times.astype(float)
-    return (times.tz_convert("UTC") if getattr(times, "tz", None) else times).as_unit("us")
 
 
 def _indexed(frame: pd.DataFrame) -> pd.DataFrame:
@@ -139,8 +137,11 @@ def _indexed(frame: pd.DataFrame) -> pd.DataFrame:
 def _fill(filler: Filler, coverage: float | None, frame: pd.DataFrame) -> pd.DataFrame:
     """The fills, and beside them the ends of their intervals."""
     result = filler.fill(_indexed(frame), coverage)
-    values = np.hstack([result.filled, *result.interval])
-    return pd.DataFrame(values, frame.index).rename(columns=str)
+    return _side_by_side([result.filled, *result.interval]).set_axis(frame.index)
+
+
+def _side_by_side(arrays: list[np.ndarray]) -> pd.DataFrame:
+    return pd.DataFrame(np.hstack(arrays)).rename(columns=str)
 
 
 def _copy_folders(source: Path, target: Path) -> None:

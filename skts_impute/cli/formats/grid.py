@@ -8,6 +8,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from ..cells import BLANKS, spread
+from ..options import ReadOptions
 from ..reading.dates import times_in_names
 from ..reading.names import names_time
 from ..reading.numbers import looks_like_number
@@ -52,13 +53,27 @@ class Grid:
         For each line, how many fields it has, and how many of them are not empty.
     """
 
-    def __init__(self, line: Callable[[int], list[str]], widths: np.ndarray, counts: np.ndarray):
+    def __init__(
+        self,
+        line: Callable[[int], list[str]],
+        widths: np.ndarray,
+        counts: np.ndarray,
+        options: ReadOptions,
+    ) -> None:
         self._line, self._widths, self._counts = cache(line), widths, counts
-        self._kinds = cache(lambda at: [_kind(x) for x in self._line(at)[:_COLUMNS_TO_JUDGE]])
+        self._header = options.header
         self._used = np.flatnonzero(counts)
+        markers = {x.lower() for x in (*options.missing, *options.keep) if not looks_like_number(x)}
+        self._kinds = cache(
+            lambda at: [
+                _BLANK if cell.lower() in markers else _kind(cell)
+                for cell in self._line(at)[:_COLUMNS_TO_JUDGE]
+            ]
+        )
 
-    def find_table(self, header: int | None, has_header: bool = True) -> Extent:
-        """The table under the given line of names, or else the longest one."""
+    def find_table(self) -> Extent:
+        """The table under the line that ``--header`` names, or else the longest one."""
+        header = self._header - 1 if self._header else None
         if len(self._used) < 2:
             raise ValueError("The file has no rows under a header. Give it both.")
         if header is not None:
@@ -67,7 +82,7 @@ class Grid:
                 raise ValueError(f"The file has no rows under --header {header + 1}.")
         lines = self._section(first=header is not None)
         self._used = lines
-        if header is None and has_header:
+        if self._header is None:
             header = self._find_header(lines)
         lines = lines[self._find_start(lines) :] if header is None else lines[lines > header]
         first, last = (next(filter(self._is_row, x), None) for x in (lines, lines[::-1]))
@@ -156,10 +171,13 @@ class Grid:
         return not (is_wordy or is_note or has_no_time)
 
     def _is_typical(self, at: int) -> bool:
-        anchor = self._anchor
-        return anchor is None or (
-            self._is_row(at) and self._at(at, anchor) == self._typical[anchor]
-        )
+        """Whether a line is a row, with a time if the rows have one."""
+        if self._anchor is None or not self._is_row(at):
+            return self._is_row(at)
+        if self._typical[self._anchor] == _TIME:
+            return self._at(at, self._anchor) == _TIME
+        kinds = [self._at(at, place) for place in self._typical]
+        return _NUMBER in kinds and self._at(at, self._anchor) != _WORD
 
     def _find_start(self, lines: np.ndarray) -> int:
         """The place among the lines at which typical rows begin to follow one another."""

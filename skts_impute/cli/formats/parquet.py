@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from ..reading.layout import Source
 from .table import Edits, unique_labels
 
 SUFFIXES = (".parquet", ".pq", ".parq")
+_CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}
 
 
 class ParquetTable:
@@ -52,13 +54,17 @@ class ParquetTable:
         firsts = np.cumsum([0, *(group.num_rows for group in self._groups)])[:-1]
         places = np.append(np.flatnonzero(~edits.rows.is_added), len(table))
         bounds = np.append(places[firsts], len(table))
-        with pq.ParquetWriter(path, table.schema, compression=self._codecs(table)) as writer:
+        with pq.ParquetWriter(path, table.schema, **self._storage(table)) as writer:
             for start, length in zip(bounds, np.diff(bounds), strict=False):
                 writer.write_table(table.slice(start, length), row_group_size=max(length, 1))
 
-    def _codecs(self, table: pa.Table) -> dict[str, str]:
-        """Each column's codec; a new column gets that of the first."""
-        chunks = [g.column(x) for g in self._groups[:1] for x in range(g.num_columns)]
-        names = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}
-        codecs = {x.path_in_schema: names.get(x.compression, x.compression) for x in chunks}
-        return dict.fromkeys(table.column_names, next(iter(codecs.values()), "NONE")) | codecs
+    def _storage(self, table: pa.Table) -> dict[str, Any]:
+        """The writer's options that store the columns as before, and new ones like the first."""
+        chunks = [group.column(x) for group in self._groups[:1] for x in range(group.num_columns)]
+        codecs = {x.path_in_schema: _CODECS.get(x.compression, x.compression) for x in chunks}
+        first = next(iter(codecs.values()), "NONE")
+        is_mixed = len(set(codecs.values())) > 1
+        return {
+            "compression": dict.fromkeys(table.column_names, first) | codecs if is_mixed else first,
+            "use_deprecated_int96_timestamps": any(x.physical_type == "INT96" for x in chunks),
+        }

@@ -38,9 +38,8 @@ class TextTable:
 
         counts = fields.counts()
         numbers = np.arange(1, len(counts) + 1)
-        header = options.header - 1 if options.header else None
-        grid = Grid(fields.record, fields.widths, counts)
-        self._extent = extent = grid.find_table(header, has_header=options.header != 0)
+        grid = Grid(fields.record, fields.widths, counts, options)
+        self._extent = extent = grid.find_table()
         cells = {name: fields.column(at, extent.rows) for at, name in enumerate(extent.names)}
         self.source = Source(
             cells, numbers[extent.rows], self._delimiter, has_header=extent.header is not None

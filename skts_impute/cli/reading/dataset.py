@@ -172,17 +172,21 @@ def _read_stamps(source: Source, layout: Layout, owners: np.ndarray) -> pd.Index
         return pd.Index(pd.Series(owners).groupby(owners).cumcount(), dtype=float)
     stamps = time.read(cells)
     dated = np.flatnonzero(stamps.notna())
-    inner = np.flatnonzero(stamps.isna())
-    if len(dated):
-        inner = inner[(inner > dated[0]) & (inner < dated[-1]) | (len(inner) > len(dated))]
     # A row without a time is left alone, but one with an impossible time is a slip to correct.
-    written = [arrow.texts(arrow.take(cells[name], inner)).to_pylist() for name in time.columns]
-    for row, *texts in zip(inner, *written, strict=True):
-        if all(re.match(r"\d", text) for text in texts):
+    undated = np.flatnonzero(stamps.isna())
+    written = [arrow.texts(arrow.take(cells[name], undated)).to_pylist() for name in time.columns]
+    slips = {
+        row: " ".join(texts)
+        for row, *texts in zip(undated, *written, strict=True)
+        if all(re.match(r"\d", text) for text in texts)
+    }
+    for row, text in slips.items():
+        # One alone at an end is a count of the rows, or a line that was cut short.
+        if len(slips) > 1 or dated.min(initial=row) < row < dated.max(initial=row):
             raise ValueError(
-                f"Row {source.lines[row]} has {' '.join(texts)!r} in {' + '.join(time.columns)}, "
-                "which is no time like the others. Correct it, or check --dayfirst, --monthfirst "
-                "and --time-format."
+                f"Row {source.lines[row]} has {text!r} in {' + '.join(time.columns)}, which is no "
+                "time like the others. Correct it, or check --dayfirst, --monthfirst and "
+                "--time-format."
             )
     return past_midnight(stamps, owners) if is_clock(time) else stamps
 

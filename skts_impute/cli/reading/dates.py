@@ -67,6 +67,9 @@ def _find_dates(
         return Dates(name, (pattern,)).read({name: some}).notna().sum()
 
     some = pa.array(texts, TEXT)
+    seasons = spellings.extract(some, spellings.SEASON)
+    if ((seasons["ending"] - seasons["year"]) % 100 == 1).all() and len(set(texts)) > 1:
+        return Dates(name, (spellings.SEASON,))
     best = max((*spellings.UNAMBIGUOUS, *spellings.AMBIGUOUS), key=lambda each: n_read(each, some))
     # Some readings and codes of six digits pass for months by chance; hardly all of a column's do.
     least = 0.95 * len(arrow.sample(column)) if best == COMPACT else 0.5 * len(texts)

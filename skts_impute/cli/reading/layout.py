@@ -16,9 +16,9 @@ from ..options import ReadOptions
 from . import roles
 from .candidates import Candidates
 from .dates import times_in_names
-from .names import is_plainly_time
+from .names import is_plainly_time, names_time
 from .numbers import Notation, Numbers, find_decimal, looks_like_number, marker_value, parse
-from .order import Ordering, number_series
+from .order import Ordering, find_owner, number_series
 from .times import Formatted, Time, doubt_of
 
 #: The one feature of a table whose columns are times.
@@ -86,6 +86,8 @@ class Layout:
         time, series, rows = _find_order(source, options, wanted, is_wide=bool(column_times))
         column_times = {} if time else column_times
         _check_first_row(source, time, options)
+        if not (time or column_times or options.series):
+            series = find_owner({name: cells[name] for name in cells if name not in wanted})
         keys = [*series, *(time.columns if time else ())]
         names = [name for name in wanted or column_times or cells if name not in keys]
         names = [name for name in names if arrow.holds_numbers_or_text(cells[name])]
@@ -177,7 +179,7 @@ def _find_order(
         if chosen or trial.is_evident:
             raise ValueError(trial.explain_repeats(series, rest, source.lines))
     tried = {name for trial, *_ in trials for name in trial.time.columns}
-    for name in chosen or [x for x in free if is_plainly_time(x) and x not in tried]:
+    for name in chosen or [x for x in free if x not in tried and _seems_time(x, cells[x])]:
         if (examples := arrow.sample(cells[name])) or chosen:
             raise ValueError(
                 f"No time can be read from {' + '.join(chosen or [name])}, which holds "
@@ -187,6 +189,14 @@ def _find_order(
     if options.time_format:
         raise ValueError(f"No column has the --time-format {options.time_format!r}. Name --time.")
     return timeless
+
+
+def _seems_time(name: str, column: pa.Array) -> bool:
+    """Whether a column would tell the time, if only its spelling were known."""
+    texts = set(arrow.sample(column, 20))
+    pattern = r"\d" if names_time(name) else r"^.{,25}(\d:\d\d|\d\W+[^\W\d]{3,}\W+(19|20)\d\d)"
+    dated = [text for text in texts if re.search(pattern, text) and not looks_like_number(text)]
+    return is_plainly_time(name) or len(dated) > max(len(texts) / 2, 2)
 
 
 def _times_to_try(cells: Cells, chosen: list[str], options: ReadOptions) -> Iterator[Time]:

@@ -18,14 +18,16 @@ _PARTS = {
 _ZONES = {"utc", "gmt", "local", "lst"}
 _TIME = {"time", "timestamp", "datetime", "date", "datum", "zeit", "fecha", "ts", "epoch"}
 _STEPS = {"t", "step", "timestep", "elapsed", "period", "seconds", "minutes", "hours", "days"}
+_STEPS |= {"visit", "cycle", "wave"}
 _OWNERS = {"station", "stn", "site", "patient", "subject", "sensor", "device", "country", "well"}
 _OWNERS |= {"location", "ticker", "symbol", "series", "id"}
 _LABELS = {"id", "no", "nr", "num", "number", "name", "code"}
-_IDS = {"id", "uid", "zip", "postcode", "fips", "serial", "sn"}
+_IDS = {"id", "uid", "zip", "postcode", "fips", "serial"}
 _COUNTERS = {"record", "recno", "rec", "index", "idx", "row", "no", "nr", "seq", "sequence"}
 _COUNTERS |= {"scan", "unnamed", "column", "line"}
 _ROW_TYPES = {"type", "record", "event", "report", "row", "entry", "message"}
-_FLAGS = {"flag", "flags", "qc", "qa", "qf", "qn", "fqc", "quality", "status", "cd"}
+_VERDICTS = ({"quality"}, {"status"})
+_FLAGS = {"flag", "flags", "qc", "qa", "qf", "qn", "fqc"}
 
 
 def words(name: str) -> list[str]:
@@ -71,7 +73,7 @@ def names_label(name: str) -> bool:
 
 
 def names_id(name: str) -> bool:
-    return names_owner(name) or bool(_IDS & set(words(name)))
+    return (names_owner(name) and len(words(name)) > 1) or bool(_IDS & set(words(name)))
 
 
 def names_counter(name: str) -> bool:
@@ -80,7 +82,9 @@ def names_counter(name: str) -> bool:
 
 
 def names_flag(name: str) -> bool:
-    return bool(_FLAGS & set(words(name)))
+    """Cadmium is no code, and the quality of air or of sleep is a reading."""
+    found = set(words(name))
+    return bool(_FLAGS & found) or name.endswith("_cd") or found - {"data", "code"} in _VERDICTS
 
 
 def names_row_type(name: str) -> bool:

@@ -23,7 +23,9 @@ _NUMBER = {
     for mark, grouping in _GROUPING.items()
 }
 _FITS = {mark: re.compile(pattern).fullmatch for mark, pattern in _NUMBER.items()}
-_DIGITS = re.compile(r"[-+]?[.,]?\d[\d.,]*")
+_NUMBER_AT_AN_END = re.compile(
+    r"^[-+]?[.,]?\d[\d.,]*(?=\D+$)|(?<=\D)(?<![-+.,])[-+]?[.,]?\d[\d.,]*$"
+)
 
 
 def looks_like_number(text: str) -> bool:
@@ -127,7 +129,8 @@ class Numbers:
 
 def _word(text: str) -> str:
     """What a cell says beside one number, so that ``43s`` and ``48s`` are one word."""
-    return (_DIGITS.sub("", text).strip() if len(_DIGITS.findall(text)) == 1 else "") or text
+    word = _NUMBER_AT_AN_END.sub("", text).strip()
+    return text if word.lower() in arrow.BLANKS or re.search(r"\d", word) else word
 
 
 def _says(cells: list[str], markers: Sequence[str]) -> np.ndarray:

@@ -34,6 +34,17 @@ def number_series(cells: Cells, keys: Sequence[str], n_rows: int) -> np.ndarray:
     return owners
 
 
+def find_owner(cells: Cells) -> list[str]:
+    """Where no time repeats, the column whose name says that it tells series apart."""
+    for name in filter(names_owner, cells):
+        labels, places = arrow.distinct(cells[name])
+        is_blockwise = np.count_nonzero(np.diff(places)) == len(labels) - 1
+        is_worded = not any(map(looks_like_number, labels[:20].to_pylist()))
+        if 1 < len(labels) <= len(places) / 2 and (is_blockwise or is_worded):
+            return [name]
+    return []
+
+
 def ticks(stamps: pd.Index) -> np.ndarray:
     """Numbers that order and subtract as the stamps do."""
     return stamps.asi8 if stamps.dtype.kind in "mM" else stamps.to_numpy()
@@ -127,22 +138,23 @@ class Ordering:
 
     def find_series(self, others: Sequence[str]) -> list[str]:
         """Those of the other columns that tell series apart, if there are several."""
-        times, n_rows = ticks(self.stamps), len(self.rows)
-        alone = Disorder.of(times, np.zeros(n_rows, dtype=np.int8))
-        is_in_order = alone.repeats <= _SELDOM and not alone.reversals
-        names = [name for name in others if names_owner(name) or not is_in_order]
-        levels = dict(self._possible_keys(names))
+        times = ticks(self.stamps)
+        alone = Disorder.of(times, np.zeros(len(times), dtype=np.int8))
+        if alone.repeats <= _SELDOM:
+            owner = find_owner({name: self.cells[name] for name in others})
+            if owner or not alone.reversals:
+                return owner
+        levels = dict(self._possible_keys(others))
         # Labels come before numbers, which may be readings, and few series before many.
         names = sorted(levels, key=lambda x: (not names_owner(x), not self._is_label(x), levels[x]))
         if alone.repeats > _SELDOM:
             return self._keys_of_repeats(names[:_MOST_KEY_CANDIDATES])
         # Series that share no time follow one another, and time turns back only between them.
         backwards = np.diff(times) * np.sign(np.median(np.sign(np.diff(times)))) < 0
-        for name in names:
+        for name in filter(self._is_label, names):
             changes = np.diff(arrow.distinct(self.cells[name])[1]) != 0
             is_blockwise = changes.sum() == levels[name] - 1 and not (backwards & ~changes).any()
-            has_turns = 4 * backwards.sum() >= changes.sum()
-            if names_owner(name) or (self._is_label(name) and is_blockwise and has_turns):
+            if is_blockwise and 4 * backwards.sum() >= changes.sum():
                 return [name]
         return []
 

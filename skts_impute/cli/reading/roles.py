@@ -13,6 +13,8 @@ from .names import names_counter, names_flag, names_id, names_part, names_row_ty
 from .numbers import Numbers
 
 _MOST_FLAG_LEVELS = 16
+#: Readings of six digits may look like YYYYMM by chance.
+_LARGEST_MONTH = 999_912
 _LARGEST_EXACT = 2**53
 #: So many steps of exactly one make a counter of a column that is not called one.
 _SHORTEST_COUNT = 50
@@ -33,7 +35,7 @@ def label_role(name: str, column: pa.Array, numbers: Numbers) -> str | None:
     if has_leading_zeros or np.abs(values).max() > _LARGEST_EXACT or names_id(name):
         return "id"
     is_time_part = any(names_part(name, part) for part in ("year", "month", "day", "doy", "hour"))
-    if is_time_part or find_in_column(name, column, None):
+    if is_time_part or (values.min() > _LARGEST_MONTH and find_in_column(name, column, None)):
         return "time"
     steps = np.diff(values)
     is_called_counter = names_counter(name)

@@ -24,8 +24,8 @@ MONTHS = {
 } | {"sept": 9}
 _NAMES = {"month": [*calendar.month_name], "weekday": [*calendar.day_name], "half": ["A", "P"]}
 _FIRST_YEAR, _LAST_YEAR = 1000, 2500
-#: Two-digit years from here on are of the 1900s, as in POSIX.
-_CENTURY_PIVOT = 69
+#: Two-digit years from here on are of the 1900s, as in RFC 5280.
+_CENTURY_PIVOT = 50
 
 _SECOND = r"(?P<second>\d\d(?:[.,]\d+)?)"
 _HALF = r"(?: ?(?P<half>[AaPp])\.?[Mm]\.?)?"
@@ -53,6 +53,7 @@ UNAMBIGUOUS = (
     COMPACT,
     rf"{_WEEKDAY}{_DAY}(?:st|nd|rd|th)?[-/. ]*{_NAME}[-/., ]*{_ANY_YEAR}{_TIME}",
     rf"{_WEEKDAY}{_NAME}[-/. ]+{_DAY}(?:st|nd|rd|th)?[-/, ]+{_ANY_YEAR}{_TIME}",
+    rf"{_WEEKDAY}{_NAME} +{_DAY}{_TIME} {_YEAR}",
     rf"{_YEAR}[-/ ]{_NAME}[-/ ]{_DAY}{_TIME}",
     rf"{_YEAR}(?:[-/]|[- ]?M){_MONTH}",
     rf"{_YEAR}[-/ ]{_NAME}",
@@ -62,13 +63,15 @@ UNAMBIGUOUS = (
     rf"[Qq](?P<quarter>\d)[-/ ]{_YEAR}",
     rf"{_YEAR}-?W(?P<week>\d\d)",
 )
+#: A school or financial year, such as 2011-12, which is timed by its start.
+SEASON = rf"{_YEAR}[-/](?P<ending>\d\d|\d{{4}})"
 AMBIGUOUS = (DAY_FIRST, MONTH_FIRST, YEAR_FIRST)
 #: What parts the start of an interval from its end.
 UNTIL = " - | \N{EN DASH} | to |/"
 
 looks_like_time = re.compile(
     r"(?:{})(?:(?:{}).*|-\d\d:\d\d)?".format(
-        re.sub(r"\?P<\w+>", "?:", "|".join([CLOCK, *UNAMBIGUOUS, *AMBIGUOUS])).replace(
+        re.sub(r"\?P<\w+>", "?:", "|".join([CLOCK, SEASON, *UNAMBIGUOUS, *AMBIGUOUS])).replace(
             "[A-Za-z]{3,9}", f"(?i:{'|'.join(MONTHS)})"
         ),
         UNTIL,
@@ -146,6 +149,7 @@ def parts_of_days(days: pd.DatetimeIndex, by_week: bool = False) -> Parts:
     names = {"doy": "day_of_year", "weekday": "day_of_week"}
     parts = ("year", "quarter", "month", "day", "doy", "weekday")
     found = {part: getattr(days, names.get(part, part)).to_numpy() for part in parts}
+    found["ending"] = found["year"] + 1
     if by_week:
         found |= {part: days.isocalendar()[part].to_numpy(int) for part in ("year", "week")}
     return found
@@ -186,7 +190,7 @@ def _spell_part(part: str, numbers: np.ndarray, matches: list[re.Match[str]]) ->
             match.groupdict().get(each) or "00" for match in matches for each in ("month", "day")
         ]
     width = min(map(len, seen))
-    numbers = numbers % 100 if part == "year" and width == 2 else numbers
+    numbers = numbers % 100 if part in ("year", "ending") and width == 2 else numbers
     return [f"{int(number):0{width}}" for number in numbers.tolist()]
 
 

@@ -90,7 +90,9 @@ class Package:
         xml = re.sub(r' fullCalcOnLoad="\w+"', "", self[self.workbook])
         xml, n_found = re.subn(rf"<{PREFIX}calcPr\b", r'\g<0> fullCalcOnLoad="1"', xml)
         if not n_found:
-            *_, last = re.finditer(rf"</({PREFIX})(?:sheets|externalReferences|definedNames)>", xml)
+            *_, last = re.finditer(
+                rf"</({PREFIX})(?:sheets|functionGroups|externalReferences|definedNames)>", xml
+            )
             xml = f'{xml[: last.end()]}<{last[1]}calcPr fullCalcOnLoad="1"/>{xml[last.end() :]}'
         self[self.workbook] = xml
 

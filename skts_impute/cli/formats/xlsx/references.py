@@ -24,7 +24,7 @@ _FORMULA = re.compile(
     r"(?: [^>]*)?(?<!/)>)([^<]+)"
 )
 _LINK = re.compile(r'( location=")([^"]+)')
-_AREA = re.compile(rf'( (?:ref|sqref|r1|r2)="|<{PREFIX}sqref>)([^"<]+)')
+_AREA = re.compile(rf'( (?:ref|sqref|r1|r2|activeCell)="(?=[^<>]*>)|<{PREFIX}sqref>)([^"<]+)')
 #: Pictures and comments are anchored to rows that are counted from 0.
 _ANCHOR = re.compile(rf"(<{PREFIX}[Rr]ow>)(\d+)".encode())
 

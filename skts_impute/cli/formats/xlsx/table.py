@@ -44,9 +44,8 @@ class SheetTable:
 
         n_rows, n_columns = cells.places.shape
         counts = np.count_nonzero(cells.kinds[cells.places] != EMPTY, axis=1)
-        grid = Grid(cells.line, np.full(n_rows, n_columns), counts)
-        header = options.header - 1 if options.header else None
-        self._extent = extent = grid.find_table(header, has_header=options.header != 0)
+        grid = Grid(cells.line, np.full(n_rows, n_columns), counts, options)
+        self._extent = extent = grid.find_table()
         places, is_locked = cells.places[extent.rows].T, cells.is_locked[extent.rows].T
         self.source = Source(
             cells={name: cells.values(places[at]) for at, name in enumerate(extent.names)},
