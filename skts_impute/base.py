@@ -10,25 +10,34 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from .io.columns import Roles, by_column
 from .io.containers import Keys
-from .io.diagnostics import check_readings, warn_if_shuffled
+from .io.diagnostics import (
+    check_readings,
+    warn_if_series_are_joined,
+    warn_if_shuffled,
+    warn_of_markers,
+)
 from .io.forms import is_dask
 from .io.output import output_names
 from .io.partitions import empty_output, fill_lazily, take_sample
-from .io.reading import Parsed, Schema, read
+from .io.reading import Parsed, read
 from .io.transformer import PanelTransformer
+from .kinds.profile import Profile, without
+from .kinds.screen import MARKER
 from .methods.base import Method, SelfValidating
 from .methods.interpolation import Interpolation
-from .panel import SAMPLE_CELLS
+from .panel import SAMPLE_CELLS, Panel
 from .panel.limits import Limits
-from .panel.max_gap import parse_max_gap, too_long
+from .panel.max_gap import outside_readings, parse_max_gap, too_long
 from .steps import prepared
 from .steps.base import innermost
 from .steps.blocks import blocks_for
-from .steps.bounds import Bounded
+from .steps.bounds import bounded
+from .steps.kinds import by_kind
 from .uncertainty.scoring import Trial, mean_errors
 from .utils.fitting import fitting
-from .utils.parameters import check_count, check_flag, check_number, draw_seed
+from .utils.parameters import check_choice, check_count, check_flag, check_number, draw_seed
 from .utils.progress import progress
 
 _MOST_CONTEXT = 100_000
@@ -51,14 +60,26 @@ class BaseImputer(PanelTransformer, ABC):
     keep_keys : bool or "index", default=False
         By default the time and series columns leave the output, so that a forest can follow. True
         keeps them where they are, and ``"index"`` moves them to the index of a pandas frame.
+    targets : column name or list of them, default=None
+        The columns to fill; by default all. The others inform the fills and come back as they are,
+        and may hold ids or free text.
+    kinds : "auto", dict or None, default="auto"
+        What each column can hold: ``"real"``, ``"positive"``, ``"cumulative"``, ``"static"``,
+        ``"intermittent"``, ``"category"``, ``"circular"`` or ``("circular", 24)``. The readings
+        decide for the columns that a dict does not name. None makes all numbers ``"real"``.
+    outliers : {"distrust", "replace", "trust"}, default="distrust"
+        Markers and lone spikes inform no fill and come back as they are; or are filled like gaps,
+        as stuck runs then are; or count as readings.
     max_gap : int, str, timedelta or dict, default=None
         A longer gap stays missing, whole. An integer counts missing steps; ``"6h"`` is the time
         between the readings either side. A dict gives each column its own.
+    limit_area : "inside" or None, default=None
+        ``"inside"`` fills only between readings, as in pandas.
     min_value : number, list, dict, "auto" or None, default="auto"
-        The lowest fill, for all features or for each. ``"auto"``: no fill below 0 for a feature
-        with no negative reading in ``fit`` or in the series at hand.
-    max_value : number, list, dict or None, default=None
-        The highest fill, likewise.
+        The lowest fill, for all features or for each. ``"auto"`` is 0 if no reading is negative,
+        or an extreme at which readings pile up; it gives way to a series that passes it.
+    max_value : number, list, dict, "auto" or None, default="auto"
+        The highest fill, likewise. ``"auto"`` is an extreme at which readings pile up.
     add_indicator : bool, default=False
         Append one was-missing column for each feature.
     random_state : int, RandomState, Generator or None, default=None
@@ -68,6 +89,8 @@ class BaseImputer(PanelTransformer, ABC):
 
     Attributes
     ----------
+    kinds_ : dict
+        Each column's kind, by name, as ``kinds`` spells it.
     expected_error_ : DataFrame of shape (n_features_in_, 2) or None
         Each column's mean absolute error on held-out readings, in its own units (``mae``), beside
         linear interpolation's (``linear_mae``). None if the imputer is not calibrated.
@@ -99,9 +122,13 @@ class BaseImputer(PanelTransformer, ABC):
     time_column: Hashable | None = None
     series_column: Any = None
     keep_keys: bool | str = False
+    targets: Any = None
+    kinds: Any = "auto"
+    outliers: str = "distrust"
     max_gap: Any = None
+    limit_area: str | None = None
     min_value: Any = "auto"
-    max_value: Any = None
+    max_value: Any = "auto"
     add_indicator: bool = False
     random_state: Any = None
     verbose: bool | str = "auto"
@@ -110,6 +137,8 @@ class BaseImputer(PanelTransformer, ABC):
     _reported: ClassVar[tuple[str, ...]] = ()
     #: Whether the method does well when row order carries nothing.
     _handles_shuffled_rows: ClassVar[bool] = False
+    #: Whether the method is a rule that users expect to be followed to the letter.
+    _is_literal: ClassVar[bool] = False
     _limits: ClassVar[Limits] = Limits()
 
     @abstractmethod
@@ -156,7 +185,7 @@ class BaseImputer(PanelTransformer, ABC):
             In X's container, with its shape, index and row order, less the time and series columns
             and plus any indicators. A Dask collection gives a lazy one.
         """
-        return self._transform_lazily(X) if is_dask(X) else self._transform(self._read(X))
+        return self._transform_lazily(X) if is_dask(X) else self._transform(*self._read(X))
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Learn from X, and fill its gaps.
@@ -174,7 +203,7 @@ class BaseImputer(PanelTransformer, ABC):
         array, frame or list
             The same as ``fit(X).transform(X)``.
         """
-        return self.fit(X).transform(X) if is_dask(X) else self._transform(self._learn(X))
+        return self.fit(X).transform(X) if is_dask(X) else self._transform(*self._learn(X))
 
     def transform_interval(self, X: Any, coverage: float = 0.9) -> tuple[Any, Any]:
         """Find bounds that hold each missing value with a given probability.
@@ -188,14 +217,17 @@ class BaseImputer(PanelTransformer, ABC):
 
         Returns
         -------
-        lower, upper : array, frame or list
+        lower : array, frame or list
             In the form of X, and equal to it on its readings.
+        upper : array, frame or list
+            Likewise. For a circular column, the interval runs upward from ``lower``, round the
+            end of the circle if ``upper`` is the smaller.
         """
         check_number("coverage", coverage, high=1, strict=True)
-        parsed, tail = self._read_for_uncertainty(X, n_results=2), (1 - coverage) / 2
+        (parsed, trusted), tail = self._read_for_uncertainty(X, n_results=2), (1 - coverage) / 2
         with progress(self.verbose, type(self).__name__):
-            ends = self.model_.quantiles(parsed.panel, [tail, 1 - tail])
-        lower, upper = (self._write(end, parsed, indicator=False) for end in ends)
+            ends = self.model_.quantiles(trusted, [tail, 1 - tail])
+        lower, upper = (self._write(end, parsed, trusted, indicator=False) for end in ends)
         return lower, upper
 
     def sample(self, X: Any, n_draws: int = 5, random_state: Any = None) -> list[Any]:
@@ -216,11 +248,11 @@ class BaseImputer(PanelTransformer, ABC):
             Each is like the result of `transform`.
         """
         check_count("n_draws", n_draws)
-        parsed = self._read_for_uncertainty(X, n_results=n_draws)
+        parsed, trusted = self._read_for_uncertainty(X, n_results=n_draws)
         rng = np.random.default_rng(self.seed_ if random_state is None else draw_seed(random_state))
         with progress(self.verbose, type(self).__name__):
-            draws = self.model_.draws(parsed.panel, n_draws, rng)
-        return [self._write(draw, parsed, self.add_indicator) for draw in draws]
+            draws = self.model_.draws(trusted, n_draws, rng)
+        return [self._write(draw, parsed, trusted, self.add_indicator) for draw in draws]
 
     def score(self, X: Any, y: Any = None) -> float:
         """Measure the skill on cells hidden from X, in gaps shaped like its own.
@@ -240,7 +272,8 @@ class BaseImputer(PanelTransformer, ABC):
         float
             ``1 - MAE / MAE of linear interpolation``: 0 is interpolation, and 1 is perfect.
         """
-        trial = Trial(self._read(take_sample(X, self._keys), _BYTES_TO_SCORE).panel)
+        parsed, trusted = self._read(take_sample(X, self._keys), _BYTES_TO_SCORE)
+        trial = Trial(trusted, self._profile_.kinds, parsed.columns.is_target)
         visible = trial.holdout.visible
         return trial.skill(self.model_.fill(visible), self._baseline_.fill(visible))
 
@@ -264,74 +297,97 @@ class BaseImputer(PanelTransformer, ABC):
     def _keys(self) -> Keys:
         return Keys(self.time_column, self.series_column, self.keep_keys)
 
-    def _learn(self, X: Any) -> Parsed:
-        with fitting(self):
-            check_flag("keep_keys", self.keep_keys, also=("index",))
-            check_flag("add_indicator", self.add_indicator)
-            check_flag("verbose", self.verbose, also=("auto",))
-            parsed = read(
-                take_sample(X, self._keys), self._keys, self.missing_values, estimator=self
+    def _check_shared_parameters(self) -> None:
+        check_flag("keep_keys", self.keep_keys, also=("index",))
+        check_choice("outliers", self.outliers, ("distrust", "replace", "trust"))
+        check_choice("limit_area", self.limit_area, (None, "inside"))
+        check_flag("add_indicator", self.add_indicator)
+        check_flag("verbose", self.verbose, also=("auto",))
+        check_flag("calibrate", getattr(self, "calibrate", False))
+        if self.limit_area and self._is_causal:
+            raise ValueError(
+                "limit_area='inside' must know whether a later reading comes, so it cannot be "
+                "causal. Use max_gap instead."
             )
-            self.schema_, panel, columns = parsed.schema, parsed.panel, parsed.columns
+
+    @property
+    def _is_causal(self) -> bool:
+        return bool(getattr(self, "causal", False))
+
+    def _learn(self, X: Any) -> tuple[Parsed, Panel]:
+        with fitting(self):
+            self._check_shared_parameters()
+            roles = Roles(self.missing_values, self.targets, self.kinds)
+            parsed = read(take_sample(X, self._keys), self._keys, roles, estimator=self)
+            self.schema_ = parsed.schema
             method = self.build_method()
             per_cell = 0 if method.scaling == "none" else _BYTES_TO_FIT
-            self._limits.check(panel, type(self).__name__, SAMPLE_CELLS, per_cell)
-            limits = columns.each("max_gap", self.max_gap, default=None)
-            limits = [parse_max_gap(each, timed=panel.step_seconds is not None) for each in limits]
+            self._limits.check(parsed.panel, type(self).__name__, SAMPLE_CELLS, per_cell)
+            limits = self._gap_limits(parsed)
             check_readings(parsed)
+            warn_if_series_are_joined(parsed)
             if not self._handles_shuffled_rows and self.time_column is None:
-                warn_if_shuffled(panel)
+                warn_if_shuffled(parsed.panel)
 
-            self.seed_ = draw_seed(self.random_state)
-            rng = np.random.default_rng(self.seed_)
-            calibrate = isinstance(method, SelfValidating) or getattr(self, "calibrate", False)
-            check_flag("calibrate", calibrate)
-            whole = self.wrap_method(method, self.schema_, calibrate)
-            self.expected_error_ = None
-            if calibrate:
-                self.model_, validations = whole.fit_and_validate(panel, rng)
-                errors = mean_errors(validations, columns.owners)
-                self.expected_error_ = pd.DataFrame(errors, index=list(columns.names))
-            else:
-                self.model_ = whole.fit(panel, rng)
-            self._baseline_ = self.wrap_method(Interpolation(), self.schema_).fit(panel, rng)
-            for name in self._reported:
-                setattr(self, f"{name}_", getattr(innermost(self.model_), name, None))
+            self._profile_, reasons = Profile.fit(parsed, self.kinds, self.outliers != "trust")
+            kinds = enumerate(zip(parsed.columns.names, self._profile_.kinds, strict=True))
+            self.kinds_ = {
+                name: kind.label for n, (name, kind) in kinds if n not in parsed.columns.unread
+            }
+            if self.outliers == "distrust" and reasons is not None:
+                warn_of_markers(parsed, reasons == MARKER)
+            trusted = (
+                self._screened(parsed)
+                if self.outliers == "replace"
+                else without(parsed.panel, reasons)
+            )
+            self._fit_model(method, trusted)
             # Rows closer than a step apart each count toward max_gap.
             counted = max((each + 1 for each in limits if isinstance(each, int)), default=0)
             self.context_rows_ = max(self.model_.context.rows, min(counted, _MOST_CONTEXT))
-        return parsed
+        # Fitting may look both ways for spikes, but a causal fill may not.
+        return parsed, self._screened(parsed) if self._is_causal else trusted
 
-    def wrap_method(self, method: Method, schema: Schema, calibrate: bool = False) -> Method:
-        """Put a method inside the steps that this imputer's shared parameters ask for.
+    def _fit_model(self, method: Method, panel: Panel) -> None:
+        self.seed_ = draw_seed(self.random_state)
+        rng, columns = np.random.default_rng(self.seed_), self.schema_.columns
+        calibrate = isinstance(method, SelfValidating) or getattr(self, "calibrate", False)
+        whole = by_kind(prepared(method, calibrate), self._profile_, self._is_literal)
+        whole = bounded(whole, self.min_value, self.max_value, columns, self._profile_.kinds)
+        line = by_kind(prepared(Interpolation()), self._profile_, literal=True)
+        self._baseline_, self.expected_error_ = line.fit(panel, rng), None
+        if calibrate:
+            self.model_, validations = whole.fit_and_validate(panel, rng)
+            errors = mean_errors(validations, self._profile_.kinds, self._baseline_)
+            self.expected_error_ = pd.DataFrame(errors, index=list(columns.names))
+            self.expected_error_.iloc[list(columns.unread)] = np.nan
+        else:
+            self.model_ = whole.fit(panel, rng)
+        for name in self._reported:
+            setattr(self, f"{name}_", getattr(innermost(self.model_), name, None))
 
-        Parameters
-        ----------
-        method : Method
-            As from `build_method`.
-        schema : Schema
-            The columns of X, to which some parameters refer by name.
-        calibrate : bool, default=False
-            Whether the model should give quantiles and draws.
+    def _gap_limits(self, parsed: Parsed) -> list[Any]:
+        limits = by_column("max_gap", self.max_gap, parsed.columns.names, default=None)
+        return [parse_max_gap(each, timed=parsed.panel.step_seconds is not None) for each in limits]
 
-        Returns
-        -------
-        Method
-            One that takes X's panel in its own units.
-        """
-        columns = schema.columns
-        lower = columns.each("min_value", self.min_value, default="auto")
-        upper = columns.each("max_value", self.max_value, default=None)
-        return Bounded.of(prepared(method, calibrate), lower, upper, columns)
-
-    def _read(self, X: Any, bytes_per_cell: int = 0) -> Parsed:
+    def _read(self, X: Any, bytes_per_cell: int = 0) -> tuple[Parsed, Panel]:
+        """X, and its panel with gaps in place of the readings that are not trusted."""
         check_is_fitted(self)
         parsed = read(X, self._keys, estimator=self, schema=self.schema_)
         at_work = blocks_for(self.model_.context, parsed.panel).most_cells
         self._limits.check(parsed.panel, type(self).__name__, at_work, bytes_per_cell)
-        return parsed
+        return parsed, self._screened(parsed, warn=self.outliers == "distrust")
 
-    def _read_for_uncertainty(self, X: Any, n_results: int) -> Parsed:
+    def _screened(self, parsed: Parsed, warn: bool = False) -> Panel:
+        if (screen := self._profile_.screen) is None:
+            return parsed.panel
+        reasons = screen.suspects(parsed.panel, self._is_causal, stuck=self.outliers == "replace")
+        if warn and reasons is not None:
+            is_new = ~np.isin(parsed.panel.values, np.concatenate(screen.markers))
+            warn_of_markers(parsed, (reasons == MARKER) & is_new)
+        return without(parsed.panel, reasons)
+
+    def _read_for_uncertainty(self, X: Any, n_results: int) -> tuple[Parsed, Panel]:
         check_is_fitted(self)
         if is_dask(X):
             raise ValueError("Draws and intervals need data in memory. Compute a part of X first.")
@@ -342,21 +398,32 @@ class BaseImputer(PanelTransformer, ABC):
             )
         return self._read(X, _BYTES_PER_RESULT * n_results)
 
-    def _transform(self, parsed: Parsed) -> Any:
+    def _transform(self, parsed: Parsed, trusted: Panel) -> Any:
         with progress(self.verbose, type(self).__name__):
-            return self._write(self.model_.fill(parsed.panel), parsed, self.add_indicator)
+            return self._write(self.model_.fill(trusted), parsed, trusted, self.add_indicator)
 
-    def _write(self, completed: np.ndarray, parsed: Parsed, indicator: bool) -> Any:
+    def _write(self, completed: np.ndarray, parsed: Parsed, trusted: Panel, indicator: bool) -> Any:
         if self.max_gap is not None:
-            limits = parsed.columns.each("max_gap", self.max_gap, default=None)
-            seconds, causal = parsed.timeline.seconds, self.model_.context.causal
-            completed[too_long(parsed.panel, limits, seconds, causal)] = np.nan
-        return self._wrap_output(parsed.complete(completed, indicator), parsed)
+            limits, seconds = self._gap_limits(parsed), parsed.timeline.seconds
+            completed[too_long(trusted, limits, seconds, self._is_causal)] = np.nan
+        if self.limit_area == "inside":
+            completed[outside_readings(trusted)] = np.nan
+        replaced = trusted.missing & ~parsed.panel.missing if self.outliers == "replace" else None
+        if trusted is not parsed.panel and replaced is None:
+            np.copyto(completed, parsed.panel.values, where=~parsed.panel.missing)
+        return self._wrap_output(parsed.complete(completed, indicator, replaced), parsed)
 
     def _transform_lazily(self, X: Any) -> Any:
         check_is_fitted(self)
-        names, markers = self.get_feature_names_out(), self.schema_.columns.markers_by_name
-        meta = empty_output(X, names, self.schema_, self._keys, self.max_gap is not None)
+        names, columns = self.get_feature_names_out(), self.schema_.columns
+        leaves_gaps = self.max_gap is not None or self.limit_area is not None
+        meta = empty_output(X, names, self.schema_, self._keys, leaves_gaps)
+        found = (
+            self._profile_.screen.markers if self._profile_.screen else [np.empty(0)] * len(columns.names)
+        )
+        markers = {
+            name: [*a, *b] for name, a, b in zip(columns.names, columns.markers, found, strict=True)
+        }
         # A copy, since a later fit must not change a result that is still to be computed.
         frozen = copy.copy(self).set_output(transform="default")
         filled = fill_lazily(X, self, frozen.transform, meta, self._keys, markers)

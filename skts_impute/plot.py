@@ -17,9 +17,11 @@ from .gaps import describe
 from .io.containers import Keys
 from .io.forms import open_container
 from .io.reading import Parsed, read_with
+from .kinds.profile import Profile, suspect_reasons
+from .kinds.screen import MARKER, SPIKE
 from .panel.neighbours import find_runs
 
-_INK, _FILL, _TRUTH = "#30343b", "#d95f02", "#1b78b4"
+_INK, _FILL, _TRUTH, _SUSPECT = "#30343b", "#d95f02", "#1b78b4", "#b5179e"
 _MOST_POINTS = 1000
 _MOST_LABELS = 40
 
@@ -29,7 +31,7 @@ def gaps(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
     parsed, ax = read_with(X, **options), _axes(ax)
     panel = parsed.panel
     starts = np.unique(np.linspace(0, panel.n_rows, _MOST_POINTS, endpoint=False).astype(int))
-    counts = np.add.reduceat(panel.missing.T[parsed.columns.firsts], starts, axis=1, dtype=np.int32)
+    counts = np.add.reduceat(panel.missing.T, starts, axis=1, dtype=np.int32)
     shares = counts / np.diff(starts, append=panel.n_rows)
     extent = (-0.5, panel.n_rows - 0.5, len(shares) - 0.5, -0.5)
     # The root keeps a lone gap visible in a bin of many rows.
@@ -39,6 +41,19 @@ def gaps(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
     )
     ax.figure.colorbar(image, ax=ax, label="share missing", ticks=[0, 0.1, 0.5, 1], pad=0.01)
     _label_ticks(ax.yaxis, parsed.columns.names)
+    is_suspect = suspect_reasons(parsed, Profile.fit(parsed)[0]).T > 0
+    features, bins = np.nonzero(np.logical_or.reduceat(is_suspect, starts, axis=1))
+    if len(bins):
+        ax.scatter(
+            starts[bins],
+            features,
+            s=12,
+            marker="x",
+            color=_SUSPECT,
+            linewidths=0.8,
+            label="suspect",
+        )
+        ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     stamps = parsed.timeline.stamps
     if panel.n_series == 1 and isinstance(stamps, pd.DatetimeIndex):
         pattern = "%Y-%m-%d" + "\n%H:%M:%S" * ((stamps[-1] - stamps[0]).days < 10)
@@ -101,7 +116,7 @@ def fills(
         raise ValueError(f"feature={feature!r} is not among the columns {names[:20]}.")
     column: Any = names.index(feature) if feature in names else feature
     column, around = _longest_fill(parsed, completed, column)
-    rows, place = rows or around, parsed.columns.firsts[column]
+    rows = rows or around
     stamps = parsed.timeline.stamps
     if isinstance(stamps, pd.DatetimeIndex):
         x, label = stamps[rows].tz_localize(None).to_numpy(), ""
@@ -109,11 +124,14 @@ def fills(
         x, label = (stamps[rows] / pd.Timedelta("1h")).to_numpy(), "hours"
     else:
         x, label = (parsed.panel.position if stamps is None else stamps.to_numpy())[rows], "step"
-    is_gap = parsed.panel.missing[rows, place]
+    reasons = suspect_reasons(parsed, Profile.fit(parsed)[0])[rows, column]
+    # A marker or a spike would flatten all else, so it is shown at the edge of the picture.
+    is_wild = np.isin(reasons, (MARKER, SPIKE))
+    is_gap = parsed.panel.missing[rows, column]
     joined = np.convolve(is_gap, np.ones(3), mode="full")[1:-1] > 0
 
     def in_gaps(values: np.ndarray) -> np.ndarray:
-        return np.where(joined, values[rows, place], np.nan)
+        return np.where(joined & ~is_wild, values[rows, column], np.nan)
 
     if interval is not None:
         lower, upper = (in_gaps(_aligned(ends, parsed, options)) for ends in interval)
@@ -123,14 +141,27 @@ def fills(
         _line(ax, x, in_gaps(_aligned(truth, parsed, options)), color=_TRUTH, label="truth")
     _line(ax, x, in_gaps(completed), color=_FILL, label="fill")
     dots = "." if len(x) <= 300 else ""
-    readings = parsed.panel.values[rows, place]
+    readings = parsed.panel.values[rows, column]
+    readings = np.where(is_wild, np.nan, readings)
     _line(ax, x, readings, color=_INK, label="reading", marker=dots, markersize=3)
+    if reasons.any():
+        ax.set_ylim(ax.get_ylim())
+        heights = parsed.panel.values[rows, column][reasons > 0].clip(*ax.get_ylim())
+        ax.plot(
+            x[reasons > 0],
+            heights,
+            "x",
+            color=_SUSPECT,
+            markersize=5,
+            clip_on=False,
+            label="suspect",
+        )
     if not label:
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
     ax.set_xlabel(label)
     ax.set_title(_text(names[column]), loc="left")
     above: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
-    ax.legend(ncols=4, frameon=False, reverse=True, **above)
+    ax.legend(ncols=5, frameon=False, reverse=True, **above)
     return ax
 
 
@@ -209,18 +240,17 @@ def _aligned(other: Any, parsed: Parsed, options: dict[str, Any]) -> np.ndarray:
         rows = np.asarray(rows, dtype=float)[:, : parsed.rows.shape[1]]
     if rows.shape != parsed.rows.shape:
         raise ValueError(f"X has {parsed.rows.shape} cells, but another argument {rows.shape}.")
-    return parsed.timeline.to_panel(parsed.columns.encode(rows)).values
+    return parsed.align(rows)
 
 
 def _longest_fill(parsed: Parsed, completed: np.ndarray, column: int | None) -> tuple[int, slice]:
     panel = parsed.panel
     columns = np.arange(len(parsed.columns.names)) if column is None else np.array([column])
-    places = parsed.columns.firsts[columns]
-    firsts, lengths = find_runs(panel.with_values(panel.values[:, places]))
+    firsts, lengths = find_runs(panel.select(columns))
     if not len(lengths):
         return int(columns[0]), slice(0, panel.offsets[1])
     # A gap with readings around it shows more than a series that has none.
-    is_filled = ~np.isnan(completed[firsts.rows, places[firsts.features]])
+    is_filled = ~np.isnan(completed[firsts.rows, columns[firsts.features]])
     best = np.argmax(lengths * is_filled * (lengths < panel.lengths[panel.series[firsts.rows]]))
     start, margin = firsts.rows[best], max(lengths[best], 60)
     stop = start + min(lengths[best] + margin, panel.remaining[start] + 1)

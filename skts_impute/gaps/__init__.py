@@ -1,10 +1,10 @@
 """Describe the gaps in data, and simulate new ones.
 
 The masks are true at the observed cells to hide, and come in the form of X. All functions take
-``missing_values``, ``time_column`` and ``series_column`` as the imputers do.
+``missing_values``, ``time_column``, ``series_column`` and ``targets`` as the imputers do.
 """
 
-from .describe import gap_lengths, summary, time_since_reading
+from .describe import gap_lengths, summary, suspect, time_since_reading
 from .masks import block_mask, copied_mask, hide, outage_mask, point_mask, value_dependent_mask
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "outage_mask",
     "point_mask",
     "summary",
+    "suspect",
     "time_since_reading",
     "value_dependent_mask",
 ]

@@ -90,4 +90,6 @@ def _mask(
     check_number("rate", rate, high=1)
     parsed = read_with(X, **options)
     mask = choose(parsed.panel, np.random.default_rng(draw_seed(random_state)))
-    return parsed.like_X(parsed.timeline.to_caller(mask) & ~np.isnan(parsed.values))
+    return parsed.like_X(
+        parsed.timeline.to_caller(mask) & ~np.isnan(parsed.values) & parsed.columns.is_target
+    )

@@ -17,6 +17,7 @@ from ..methods.base import Method, Model
 from ..panel import Panel
 from ..steps import prepared
 from ..steps.base import Complete, StepModel
+from ..steps.bounds import bounded
 from ..steps.standardize import InOriginalUnits
 from ..utils.parameters import seed_unseeded
 
@@ -34,7 +35,9 @@ def as_method(imputer: Any, schema: Schema | None = None) -> Method:
     method = imputer.build_method()
     bounds = imputer.min_value, imputer.max_value
     if schema and not all(each is None or isinstance(each, str) for each in bounds):
-        return InOriginalUnits(imputer.wrap_method(method, schema))
+        return InOriginalUnits(
+            bounded(prepared(method), imputer.min_value, imputer.max_value, schema.columns)
+        )
     return InOriginalUnits(prepared(method)) if method.scaling == "common" else method
 
 

@@ -28,14 +28,26 @@ class ResidualNetImputer(NetworkImputer):
     keep_keys : bool or "index", default=False
         By default the time and series columns leave the output, so that a forest can follow. True
         keeps them where they are, and ``"index"`` moves them to the index of a pandas frame.
+    targets : column name or list of them, default=None
+        The columns to fill; by default all. The others inform the fills and come back as they are,
+        and may hold ids or free text.
+    kinds : "auto", dict or None, default="auto"
+        What each column can hold: ``"real"``, ``"positive"``, ``"cumulative"``, ``"static"``,
+        ``"intermittent"``, ``"category"``, ``"circular"`` or ``("circular", 24)``. The readings
+        decide for the columns that a dict does not name. None makes all numbers ``"real"``.
+    outliers : {"distrust", "replace", "trust"}, default="distrust"
+        Markers and lone spikes inform no fill and come back as they are; or are filled like gaps,
+        as stuck runs then are; or count as readings.
     max_gap : int, str, timedelta or dict, default=None
         A longer gap stays missing, whole. An integer counts missing steps; ``"6h"`` is the time
         between the readings either side. A dict gives each column its own.
+    limit_area : "inside" or None, default=None
+        ``"inside"`` fills only between readings, as in pandas.
     min_value : number, list, dict, "auto" or None, default="auto"
-        The lowest fill, for all features or for each. ``"auto"``: no fill below 0 for a feature
-        with no negative reading in ``fit`` or in the series at hand.
-    max_value : number, list, dict or None, default=None
-        The highest fill, likewise.
+        The lowest fill, for all features or for each. ``"auto"`` is 0 if no reading is negative,
+        or an extreme at which readings pile up; it gives way to a series that passes it.
+    max_value : number, list, dict, "auto" or None, default="auto"
+        The highest fill, likewise. ``"auto"`` is an extreme at which readings pile up.
     add_indicator : bool, default=False
         Append one was-missing column for each feature.
     random_state : int, RandomState, Generator or None, default=None
@@ -75,6 +87,8 @@ class ResidualNetImputer(NetworkImputer):
         The steps in the cycle that was given or found.
     n_iter_ : int
         The number of epochs that were run.
+    kinds_ : dict
+        Each column's kind, by name, as ``kinds`` spells it.
     expected_error_ : DataFrame of shape (n_features_in_, 2) or None
         Each column's mean absolute error on held-out readings, in its own units (``mae``), beside
         linear interpolation's (``linear_mae``). None if the imputer is not calibrated.

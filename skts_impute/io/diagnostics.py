@@ -9,9 +9,9 @@ from .reading import Parsed
 
 
 def check_readings(parsed: Parsed) -> None:
-    columns, unseen = parsed.columns, np.isnan(parsed.panel.moments.lowest)
-    names = [columns.names[number] for number in np.unique(columns.owners[unseen])]
-    if unseen.all():
+    columns, unseen = parsed.columns, np.isnan(parsed.panel.extremes[0])
+    names = [columns.names[number] for number in np.flatnonzero(unseen & columns.is_target)]
+    if unseen.sum() + len(columns.unread) == len(unseen):
         raise ValueError(
             f"X has no reading at all in {names[:20]}, so there is nothing to learn from. "
             "Check missing_values, or fit on other rows."
@@ -22,6 +22,39 @@ def check_readings(parsed: Parsed) -> None:
             "in transform, or with 0 where they have none.",
             stacklevel=4,
         )
+
+
+def warn_of_markers(parsed: Parsed, is_marker: np.ndarray) -> None:
+    """Name the markers in those cells, and the ``missing_values`` that would fill them."""
+    found = {
+        parsed.columns.names[number]: np.unique(parsed.panel.values[is_marker[:, number], number])
+        for number in np.flatnonzero(is_marker.any(axis=0))
+    }
+    if found:
+        spelled = dict.fromkeys(
+            str(each).removesuffix(".0") for each in np.concatenate(list(found.values()))
+        )
+        warnings.warn(
+            f"The columns {list(found)[:20]} hold {', '.join(spelled)}, far from their other "
+            "readings and most likely a marker for no reading. Those cells inform no fill, and come "
+            f"back as they are. To fill them, pass missing_values=[{', '.join(spelled)}].",
+            stacklevel=4,
+        )
+
+
+def warn_if_series_are_joined(parsed: Parsed) -> None:
+    """Text with no gap, whose levels follow one another, more likely names series than states."""
+    for number, levels in parsed.columns.levels.items() if parsed.container.series is None else ():
+        codes, name = parsed.panel.values[:, number], parsed.columns.names[number]
+        is_text = (
+            len(levels) > 1 and isinstance(levels[0], str) and parsed.panel.step_seconds is None
+        )
+        if is_text and np.count_nonzero(np.diff(codes)) == len(levels) - 1:
+            warnings.warn(
+                f"Column {name!r} is read as a category of one long series. If it tells series "
+                f"apart, pass series_column={name!r}.",
+                stacklevel=4,
+            )
 
 
 def warn_if_shuffled(panel: Panel) -> None:

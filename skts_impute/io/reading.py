@@ -1,7 +1,7 @@
 """The whole way from a container to a Panel, and back."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from sklearn.utils.validation import validate_data
 from ..panel.core import Panel
 from ..utils.memory import IN_PARTS, check_memory
 from .clock import Clock
-from .columns import Columns
+from .columns import Columns, Roles
 from .containers import Container, Keys, Rows, Stacked
 from .forms import blank, open_container
 from .timeline import Timeline, find_timeline
@@ -28,19 +28,6 @@ class Schema:
     columns: Columns
     clock: Clock | None
     key_positions: Sequence[tuple[int, Hashable]]
-    n_features: int
-
-    def feature_names(self, column_names: list[Any]) -> list[str]:
-        """The names of the panel's features, where indicators stand in for levels."""
-        if self.n_features != len(self.columns.owners):
-            return ["x"]  # each row was read as a series
-        owners, levels = self.columns.owners, self.columns.levels
-        return [
-            f"{column_names[owner]}={levels[owner][feature - self.columns.firsts[owner]]}"
-            if len(levels.get(owner, ()))
-            else str(column_names[owner])
-            for feature, owner in enumerate(owners)
-        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,49 +43,59 @@ class Parsed:
 
     @property
     def schema(self) -> Schema:
-        positions = self.container.key_positions
-        return Schema(self.columns, self.timeline.clock, positions, self.panel.n_features)
+        return Schema(self.columns, self.timeline.clock, self.container.key_positions)
 
-    def complete(self, completed: np.ndarray, indicator: bool = False) -> Rows:
-        """The caller's rows with their gaps filled from a completed copy of the panel's values."""
+    def complete(
+        self, completed: np.ndarray, indicator: bool, replaced: np.ndarray | None = None
+    ) -> Rows:
+        """The caller's rows, with their gaps and any ``replaced`` cells of the panel filled."""
         completed = self.timeline.to_caller(completed)
-        missing = self.panel.missing if self.timeline.slots is None else np.isnan(self.values)
+        gaps = self.panel.missing if self.timeline.slots is None else np.isnan(self.values)
+        gaps = gaps if replaced is None else gaps | self.timeline.to_caller(replaced)
         if self.panel.n_rows < len(self.values):
-            completed = np.where(missing, completed, self.values)
-        rows = self.columns.decode(completed, self.rows, missing)
+            completed = np.where(gaps, completed, self.values)
+        rows = self.columns.decode(completed, self.rows, gaps)
         if not indicator:
             return rows
-        flags = missing[:, self.columns.firsts].astype(self.values.dtype)
+        flags = gaps.astype(self.values.dtype)
         if isinstance(rows, np.ndarray):
             return np.hstack([rows, flags])
         names = [f"{INDICATOR_PREFIX}{name}" for name in rows.columns]
         return pd.concat([rows, pd.DataFrame(flags, index=rows.index, columns=names)], axis=1)
 
     def like_X(self, cells: np.ndarray) -> Any:
-        """One entry for each of the caller's rows and the panel's features, in X's form."""
-        cells = cells[:, self.columns.firsts]
+        """One entry for each of the caller's rows and columns, in X's form."""
         if isinstance(self.rows, pd.DataFrame):
-            cells = pd.DataFrame(cells, index=self.rows.index, columns=self.rows.columns)
+            cells = pd.DataFrame(cells, self.rows.index, self.rows.columns, dtype=cells.dtype)
         return self.container.rebuild(cells)
 
     def without(self, mask: np.ndarray) -> Rows:
         """The caller's rows with NaN for the markers and for the panel's cells in ``mask``."""
-        gone = self.timeline.to_caller(mask) | np.isnan(self.values)
-        gone = np.logical_or.reduceat(gone, self.columns.firsts, axis=1)
-        return blank(self.rows, gone)
+        return blank(self.rows, self.timeline.to_caller(mask) | np.isnan(self.values))
+
+    def align(self, rows: Rows) -> np.ndarray:
+        """Other rows like the caller's, as values of the panel."""
+        return self.timeline.to_panel(
+            self.columns.with_levels_of(rows).encode(rows), self.columns.levels
+        ).values
 
 
 def read_with(
-    X: Any, missing_values: Any = np.nan, time_column: Any = None, series_column: Any = None
+    X: Any,
+    missing_values: Any = np.nan,
+    time_column: Any = None,
+    series_column: Any = None,
+    targets: Any = None,
+    kinds: Any = None,
 ) -> Parsed:
     """`read`, for functions that take the imputers' options."""
-    return read(X, Keys(time_column, series_column), missing_values)
+    return read(X, Keys(time_column, series_column), Roles(missing_values, targets, kinds))
 
 
 def read(
     X: Any,
     keys: Keys = Keys(),
-    missing_values: Any = np.nan,
+    roles: Roles = Roles(),
     *,
     estimator: BaseEstimator | None = None,
     schema: Schema | None = None,
@@ -114,19 +111,32 @@ def read(
     rows = _validate(container.rows, estimator, reset=schema is None)
     n_rows, n_cells = len(rows), int(rows.size)
     check_memory(30 * n_rows + 10 * n_cells, f"Reading {n_cells:,} cells", IN_PARTS)
-    columns = Columns.fit(rows, missing_values) if schema is None else schema.columns
+    columns = Columns.fit(rows, roles) if schema is None else schema.columns
     columns.check_names(rows)
+    columns = columns if schema is None else columns.with_levels_of(rows)
     values = columns.encode(rows)
     if rows_as_series and container.series is None:
+        _check_finite(values, columns)
         panel = Panel.from_array(values[:, :, None])
         return Parsed(container, rows, values, columns, Timeline(None, panel.offsets), panel)
     timeline = find_timeline(container, values, None if schema is None else schema.clock)
     if rows_as_series and isinstance(container, Stacked) and not container.lengths.all():
         empty = container.lengths.argmin()
         raise ValueError(f"Series {empty} has no rows. Give it at least one, or drop it.")
-    panel = timeline.to_panel(values)
-    panel = replace(panel, owners=columns.owners) if columns.levels else panel
+    panel = timeline.to_panel(values, columns.levels)
+    # The extremes are needed anyway, but merging rows of one instant could hide an infinity.
+    if panel.n_rows < len(values) or np.isinf(panel.extremes).any():
+        _check_finite(values, columns)
     return Parsed(container, rows, values, columns, timeline, panel)
+
+
+def _check_finite(values: np.ndarray, columns: Columns) -> None:
+    if np.isinf(values).any():
+        row, feature = np.argwhere(np.isinf(values))[0]
+        raise ValueError(
+            f"Column {columns.names[feature]!r} holds an infinity in row {row}. "
+            "Replace it with NaN, or declare it with missing_values=[np.inf, -np.inf]."
+        )
 
 
 def _validate(rows: Any, estimator: BaseEstimator | None, reset: bool) -> Rows:

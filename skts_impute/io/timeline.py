@@ -1,5 +1,6 @@
 """Put the caller's rows in time order, and back."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,11 +46,13 @@ class Timeline:
     def seconds(self) -> np.ndarray | None:
         return None if self.stamps is None or is_numeric(self.stamps) else seconds(self.stamps)
 
-    def to_panel(self, values: np.ndarray) -> Panel:
-        """Order the caller's rows; readings at one instant become their mean."""
+    def to_panel(self, values: np.ndarray, levels: Collection[int] = ()) -> Panel:
+        """Order the caller's rows; those of one instant become their mean, or the first level."""
         n_rows = self.offsets[-1]
         if self.slots is not None and n_rows < len(values):
-            values = pd.DataFrame(values).groupby(self.slots).mean().to_numpy()
+            instants, coded = pd.DataFrame(values).groupby(self.slots), list(levels)
+            values = instants.mean().to_numpy(copy=True)
+            values[:, coded] = instants[coded].first().to_numpy()
         elif self.slots is not None:
             values = _take_rows(values, self.caller_rows)
         values = _by_feature(values)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from .moments import Moments, find_moments
+from .moments import Moments, find_extremes, find_moments
 
 #: The most cells that any method trains on.
 SAMPLE_CELLS = 8_000_000
@@ -138,7 +138,19 @@ class Panel:
     @cached_property
     def moments(self) -> Moments:
         """The mean, standard deviation and range of each feature's readings."""
-        return find_moments(self.values, self.missing)
+        return find_moments(self.values, self.missing, self.extremes)
+
+    @cached_property
+    def extremes(self) -> np.ndarray:
+        """Each feature's lowest and highest reading, as two rows; NaN if it has none."""
+        return find_extremes(self.values)
+
+    def feature(self, number: int) -> Self:
+        """One feature, which shares what is already known about the rows."""
+        one = self.select(slice(number, number + 1))
+        known = ("lengths", "series", "position", "remaining", "intervals")
+        vars(one).update({name: vars(self)[name] for name in known if name in vars(self)})
+        return one
 
     def with_values(self, values: np.ndarray) -> Self:
         """The same rows with other values, which may be of other features."""

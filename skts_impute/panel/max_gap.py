@@ -1,4 +1,4 @@
-"""Which gaps are too long to fill."""
+"""Which gaps to leave: those too long, or not between readings."""
 
 import datetime
 import numbers
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .core import Cells, Panel
-from .neighbours import find_runs, last_reading, paint_runs
+from .neighbours import find_runs, last_reading, nearest_rows, paint_runs
 
 
 def parse_max_gap(max_gap: Any, timed: bool) -> int | pd.Timedelta | None:
@@ -61,3 +61,8 @@ def too_long(
     if seconds is not None:
         over |= seconds[stop] - seconds[start] > most_seconds[firsts.features]
     return paint_runs(panel.values.shape, firsts.pick(over), lengths[over])
+
+
+def outside_readings(panel: Panel) -> np.ndarray:
+    """The gaps before each feature's first reading in a series, and after its last."""
+    return panel.missing & ((nearest_rows(panel) < 0) | (nearest_rows(panel, backward=True) < 0))

@@ -1,5 +1,6 @@
 """The mean, spread and range of each feature's readings, in one quick pass."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +20,25 @@ class Moments(NamedTuple):
     highest: np.ndarray
 
 
-def find_moments(values: np.ndarray, missing: np.ndarray) -> Moments:
+def find_extremes(values: np.ndarray) -> np.ndarray:
+    def of_group(group: slice) -> np.ndarray:
+        # Both while a chunk is in the cache.
+        chunks = (values[rows, group] for rows in row_chunks(values[:, group], CHUNK_CELLS))
+        lows, highs = zip(*((np.fmin.reduce(c), np.fmax.reduce(c)) for c in chunks), strict=True)
+        return np.array([np.fmin.reduce(lows), np.fmax.reduce(highs)], dtype=float)
+
+    return _by_groups(of_group, values)
+
+
+def find_moments(values: np.ndarray, missing: np.ndarray, extremes: np.ndarray) -> Moments:
+    found = _by_groups(lambda g: _moments(values[:, g], missing[:, g], *extremes[:, g]), values)
+    return Moments(*found, *extremes)
+
+
+def _by_groups(function: Callable[[slice], np.ndarray], values: np.ndarray) -> np.ndarray:
     size = max(CHUNK_CELLS // len(values), 1)
     groups = [slice(first, first + size) for first in range(0, values.shape[1], size)]
-    found = map_on_threads(lambda g: _moments(values[:, g], missing[:, g]), groups, values.size)
-    return Moments(*np.hstack(list(found)))
+    return np.hstack(list(map_on_threads(function, groups, values.size)))
 
 
 def row_chunks(values: np.ndarray, n_cells: int) -> list[slice]:
@@ -32,9 +47,10 @@ def row_chunks(values: np.ndarray, n_cells: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, len(values), size)]
 
 
-def _moments(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
-    """Each column's mean, scale, lowest and highest reading, as four rows."""
-    lowest, highest = (each.reduce(values).astype(float) for each in (np.fmin, np.fmax))
+def _moments(
+    values: np.ndarray, missing: np.ndarray, lowest: np.ndarray, highest: np.ndarray
+) -> np.ndarray:
+    """Each column's mean and scale, as two rows."""
     counts = np.maximum([len(values) - np.count_nonzero(column) for column in missing.T], 1)
     varies = lowest < highest
     span = np.where(varies, highest - lowest, 1.0)
@@ -48,4 +64,4 @@ def _moments(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
         squares += np.einsum("ij,ij->j", shares, shares)
     mean = sums / counts
     scale = np.where(varies, span * np.sqrt(squares / counts - mean**2), 1.0)
-    return np.array([np.nan_to_num(lowest) + span * mean, scale, lowest, highest])
+    return np.array([np.nan_to_num(lowest) + span * mean, scale])

@@ -2,71 +2,120 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..io.columns import Columns
+from ..io.columns import Columns, by_column
+from ..kinds.base import Kind
+from ..kinds.column import Column, sampled_columns
 from ..methods.base import Method
 from ..panel import Panel
-from ..panel.neighbours import last_reading
 from .base import Complete, Fit, Fitted, Step, StepModel
+
+#: Readings pile up at an extreme if it is this many times as common as the values next to it.
+_TIMES_NEIGHBOURS, _FEWEST_AT_CAP = 2, 3
+#: A share or a percentage needs less evidence than that.
+_NATURAL_CAPS = (1.0, 100.0)
+
+
+class Cap(NamedTuple):
+    """A limit that holds until the series at hand passes it. ``side`` is -1 for a lower one."""
+
+    feature: int
+    side: int
+    limit: float
 
 
 @dataclass(frozen=True, eq=False)
 class Bounded(Step):
-    """Limits for each feature. Where ``is_auto``, the readings in ``fit`` set the lower one."""
+    """Limits for each feature: NaN leaves one to the readings, and an infinity sets none.
+
+    Readings set a lower limit of 0 if none is negative, and a limit at an extreme where they pile
+    up, if the feature ``may_pile``.
+    """
 
     lower: np.ndarray
     upper: np.ndarray
-    is_auto: np.ndarray
-
-    @classmethod
-    def of(cls, method: Method, lows: list[Any], highs: list[Any], columns: Columns) -> Self:
-        is_auto = np.array([isinstance(low, str) and low == "auto" for low in lows])
-        lower = _as_floats(
-            "min_value", np.where(is_auto, np.nan, np.array(lows, object)), -np.inf, columns
-        )
-        upper = _as_floats("max_value", np.array(highs, object), np.inf, columns)
-        if (lower > upper).any():
-            name = columns.names[columns.owners[np.argmax(lower > upper)]]
-            raise ValueError(f"min_value is above max_value for column {name!r}. Swap them.")
-        return cls(method, lower, upper, is_auto & (upper >= 0) & columns.is_numeric)
+    may_pile: Sequence[bool]
 
     def wrap(self, panel: Panel, fit_inner: Fit) -> Fitted:
         inner, validations = fit_inner(panel)
-        unsigned = self.is_auto & ~(panel.moments.lowest < 0)
-        return BoundedModel(inner, self.lower, self.upper, unsigned), validations
+        lower, upper = np.fmax(self.lower, -np.inf), np.fmin(self.upper, np.inf)
+        caps, extremes = [], panel.extremes
+        for number, sample in enumerate(sampled_columns(panel)):
+            if np.isnan(self.lower[number]) and not extremes[0, number] < 0:
+                caps.append(Cap(number, -1, 0.0))
+            for side, given, extreme in zip(
+                (-1, 1), (self.lower, self.upper), extremes[:, number], strict=True
+            ):
+                is_open = np.isnan(given[number]) and self.may_pile[number]
+                if (
+                    is_open
+                    and _piles_up(sample, side, extreme)
+                    and Cap(number, side, extreme) not in caps[-1:]
+                ):
+                    caps.append(Cap(number, side, extreme))
+        return BoundedModel(inner, caps, lower, upper), validations
 
 
 @dataclass(eq=False)
 class BoundedModel(StepModel):
-    """An ``unsigned`` feature gets no negative fill until its series shows a negative reading."""
-
+    caps: list[Cap]
     lower: np.ndarray
     upper: np.ndarray
-    unsigned: np.ndarray
 
     def around(self, panel: Panel, complete: Complete) -> Sequence[np.ndarray]:
         results = complete(panel)
-        for fills in results:
-            for feature in np.flatnonzero(self.unsigned):
-                column, negative = fills[:, feature], panel.values[:, feature] < 0
-                if not negative.any():
-                    np.maximum(column, 0, out=column)
-                elif self.context.causal:
-                    so_far = last_reading(~negative[:, None], panel.position)[:, 0] >= 0
-                    np.maximum(column, 0, out=column, where=~so_far & ~negative)
-                else:
-                    signed = np.logical_or.reduceat(negative, panel.offsets[:-1])
-                    np.maximum(column, 0, out=column, where=~signed[panel.series])
-            if np.isfinite([self.lower, self.upper]).any():
-                np.clip(fills, self.lower, self.upper, out=fills, where=panel.missing)
+        for number, side, limit in self.caps:
+            holds: np.ndarray | bool = True
+            if side * (panel.extremes[(side + 1) // 2, number] - limit) > 0:
+                column = Column(panel.feature(number), self.context.causal)
+                holds = column.count(side * (column.values - limit) > 0) == 0
+            for fills in results:
+                values = fills[:, number]
+                (np.minimum if side > 0 else np.maximum)(values, limit, out=values, where=holds)
+        for fills in results if np.isfinite([self.lower, self.upper]).any() else ():
+            np.clip(fills, self.lower, self.upper, out=fills, where=panel.missing)
         return results
 
 
-def _as_floats(name: str, values: np.ndarray, none: float, columns: Columns) -> np.ndarray:
-    if words := [value for value in values if isinstance(value, str)]:
-        raise ValueError(f"{name}={words[0]!r} is not valid. Give a number, or None for no bound.")
-    floats = values.astype(float)
-    return np.where(np.isnan(floats) | ~columns.is_numeric, none, floats)
+def _piles_up(column: Column, side: int, extreme: float) -> bool:
+    """At the extreme on that side, and on more than one visit, unlike a trend that levels off."""
+    is_there = column.readings == extreme
+    if np.count_nonzero(is_there) < 2 or is_there.all():
+        return False
+    counts = column.tally[1][::-side]
+    n_visits = np.count_nonzero(is_there & ~np.append(False, is_there[:-1] & column.follows))
+    is_pile = counts[0] >= max(_FEWEST_AT_CAP, _TIMES_NEIGHBOURS * np.median(counts[1:6]))
+    return bool((is_pile and n_visits > 1) or (side > 0 and extreme in _NATURAL_CAPS))
+
+
+def bounded(
+    method: Method, min_value: Any, max_value: Any, columns: Columns, kinds: Sequence[Kind] = ()
+) -> Bounded:
+    """The method within the bounds that an imputer's parameters set. Levels have none."""
+    lower, upper = (
+        _limits(parameter, by_column(parameter, value, columns.names, default="auto"), none)
+        for parameter, value, none in (
+            ("min_value", min_value, -np.inf),
+            ("max_value", max_value, np.inf),
+        )
+    )
+    lower[list(columns.not_numbers)], upper[list(columns.not_numbers)] = -np.inf, np.inf
+    if (lower > upper).any():
+        name = columns.names[np.argmax(lower > upper)]
+        raise ValueError(f"min_value is above max_value for column {name!r}. Swap them.")
+    return Bounded(
+        method, lower, upper, [kind.moves_freely for kind in kinds] or [True] * len(lower)
+    )
+
+
+def _limits(parameter: str, given: Sequence[Any], none: float) -> np.ndarray:
+    if words := [each for each in given if isinstance(each, str) and each != "auto"]:
+        raise ValueError(
+            f"{parameter}={words[0]!r} is not valid. Give a number, 'auto', or None for no bound."
+        )
+    is_auto = np.array([isinstance(each, str) for each in given])
+    floats = np.where(is_auto, None, np.array(given, dtype=object)).astype(float)  # type: ignore[call-overload]
+    return np.where(np.isnan(floats) & ~is_auto, none, floats)

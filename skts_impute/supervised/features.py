@@ -14,9 +14,14 @@ from ..io.foreign import to_library
 from ..io.output import input_names
 from ..io.reading import Parsed, read
 from ..io.transformer import PanelTransformer
+from ..kinds.base import Kind
+from ..kinds.category import Category
+from ..kinds.column import Column
+from .indicators import Indicators
 from ..panel import Panel
 from ..panel.blocks import Blocks
 from ..panel.windows import Windows
+from ..steps.kinds import Codec
 from ..utils.fitting import fitting
 from ..utils.memory import check_memory
 from ..utils.parameters import check_choice
@@ -37,8 +42,27 @@ class SeriesFeatures(PanelTransformer):
         ``"summary"`` gives each feature's mean, standard deviation, minimum, maximum, first and
         last reading, slope and number of readings. ``"flatten"`` keeps every step, up to the
         longest series in ``fit``, and pads shorter ones with NaN.
-    time_column, series_column : column name, default=None
-        The columns that identify a row of a long frame.
+    time_column : column name, default=None
+        The column that tells each row's time. By default the index does, or else row order.
+    series_column : column name or list of them, default=None
+        The columns that tell the series of a long frame apart. Straight after an imputer that was
+        given them, they need not be named again.
+
+    Attributes
+    ----------
+    n_steps_ : int
+        The rows of the longest series in ``fit``.
+    schema_ : Schema
+        The columns and the clock that ``fit`` found.
+    n_features_in_ : int
+        The number of columns seen in ``fit``, without the time and series columns.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    See Also
+    --------
+    split_series : Turns a long frame into a list, which a grid search can pair with labels.
+    sliding_windows : Cuts one record into series.
 
     Examples
     --------
@@ -52,20 +76,45 @@ class SeriesFeatures(PanelTransformer):
     series_column: Any = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the features, and for ``"flatten"`` the number of steps."""
+        """Learn the features, and for ``"flatten"`` the number of steps.
+
+        Parameters
+        ----------
+        X : array, frame or list
+            A 3-D array (n_series, n_steps, n_features), a list of records, or a long frame.
+        y : array of shape (n_series,), default=None
+            Only its length is checked.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         with fitting(self):
             check_choice("kind", self.kind, ("summary", "flatten"))
             parsed = read(X, self._keys, estimator=self, rows_as_series=True)
             _check_series(parsed, y)
             self.schema_ = parsed.schema
+            self._indicators_ = Indicators.fit(parsed)
             self.n_steps_ = int(parsed.panel.lengths.max())
         return self
 
     def transform(self, X: Any) -> Any:
-        """One row for each series of X."""
+        """Describe each series of X.
+
+        Parameters
+        ----------
+        X : array, frame or list
+            As for `fit`.
+
+        Returns
+        -------
+        array or frame of shape (n_series, n_features_out)
+            A frame if X is a long frame.
+        """
         check_is_fitted(self)
         parsed = read(X, self._keys, estimator=self, schema=self.schema_, rows_as_series=True)
-        panel = parsed.panel
+        panel = self._indicators_.apply(parsed)
         is_summary = self.kind == "summary"
         if not is_summary:
             self._check_lengths(panel)
@@ -83,10 +132,21 @@ class SeriesFeatures(PanelTransformer):
         return self._label(table, parsed)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Names such as ``pulse_mean``, or ``pulse_t0`` when flattened."""
+        """Name the columns that `transform` returns.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The input's names, which must be those seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_features_out,)
+            Such as ``pulse_mean``, or ``pulse_t0`` when flattened.
+        """
         check_is_fitted(self)
         names = input_names(self, self._keys, input_features)
-        features = self.schema_.feature_names(names)
+        features = self._indicators_.feature_names(names)
         parts = STATISTICS if self.kind == "summary" else [f"t{t}" for t in range(self.n_steps_)]
         return np.array([f"{name}_{part}" for name in features for part in parts], dtype=object)
 

@@ -17,6 +17,7 @@ from ..io.containers import Keys
 from ..io.reading import Parsed, read
 from ..neural.devices import Runner
 from ..neural.training import Feed, Network, Training, or_auto
+from .indicators import Indicators
 from ..panel import Panel
 from ..panel.limits import Limits
 from ..panel.scaling import Scaler
@@ -83,8 +84,7 @@ class BaseSASA(BaseEstimator):
     def _fit(self, X: Any, labels: Tensor, X_target: Any, n_outputs: int, criterion: Any) -> Self:
         training = Training.of(self)
         self._check_parameters()
-        parsed = self._read(X, "X", fitted=False)
-        self.schema_, panel = parsed.schema, parsed.panel
+        panel = self._read(X, "X", fitted=False)
         if len(labels) != panel.n_series:
             raise ValueError(
                 f"y has {len(labels)} labels, but X has {panel.n_series} series. Give one for each."
@@ -93,13 +93,13 @@ class BaseSASA(BaseEstimator):
         source = self._windows(panel)
         target = source[:0]
         if X_target is not None:
-            target = self._windows(self._read(X_target, "X_target").panel)
+            target = self._windows(self._read(X_target, "X_target"))
         rng = np.random.default_rng(draw_seed(self.random_state))
         network = self.build_network(panel.n_features, n_outputs, criterion, rng)
         self.net_ = training.run(network, self._feed(source, labels, target, rng))
         self.n_iter_, both = self.net_.n_iter_, torch.cat([source, target])
         attention = self._run(both[:: len(both) // _MOST_DESCRIBED + 1], "structure").mean(axis=0)
-        names = parsed.schema.feature_names(list(parsed.columns.names))
+        names = self._indicators_.feature_names(self.schema_.columns.names)
         self.structure_ = pd.DataFrame(attention, index=names, columns=names)
         return self
 
@@ -115,11 +115,14 @@ class BaseSASA(BaseEstimator):
             for length in list(self.segments) or [None]:
                 check_count("Each of segments", length)
 
-    def _read(self, X: Any, name: str, fitted: bool = True) -> Parsed:
+    def _read(self, X: Any, name: str, fitted: bool = True) -> Panel:
         keys, schema = Keys(self.time_column, self.series_column), self.schema_ if fitted else None
         parsed = read(X, keys, estimator=self, schema=schema, rows_as_series=True)
-        _LIMITS.check(parsed.panel, type(self).__name__, cells_at_work=0)
-        if parsed.panel.missing.any():
+        if not fitted:
+            self.schema_, self._indicators_ = parsed.schema, Indicators.fit(parsed)
+        panel = self._indicators_.apply(parsed)
+        _LIMITS.check(panel, type(self).__name__, cells_at_work=0)
+        if panel.missing.any():
             cure = "Put an imputer before this step."
             if name == "X_target":
                 cure = (
@@ -127,7 +130,7 @@ class BaseSASA(BaseEstimator):
                     "too, and set sklearn.set_config(enable_metadata_routing=True)."
                 )
             raise ValueError(f"{name} contains NaN. {cure}")
-        return parsed
+        return panel
 
     def _segment_lengths(self, panel: Panel) -> list[int]:
         if not isinstance(self.segments, str):
@@ -169,7 +172,7 @@ class BaseSASA(BaseEstimator):
 
     def _outputs(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "net_")
-        return self._run(self._windows(self._read(X, "X").panel), "forward")
+        return self._run(self._windows(self._read(X, "X")), "forward")
 
     def _run(self, windows: Tensor, method: str) -> np.ndarray:
         run = Runner(self.net_.module_, self.device, precise=True)

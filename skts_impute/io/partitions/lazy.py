@@ -35,7 +35,11 @@ def empty_output(X: Any, names: np.ndarray, schema: Schema, keys: Keys, leaves_g
         is_plain = isinstance(dtype, np.dtype)
         may_keep_gaps = is_plain and dtype.kind in "iu" and leaves_gaps and columns.markers[number]
         becomes_float = is_string_dtype(dtype) or (is_plain and dtype.kind in "Of")
-        if number not in columns.levels and (becomes_float or may_keep_gaps):
+        if (
+            columns.is_target[number]
+            and number not in columns.levels
+            and (becomes_float or may_keep_gaps)
+        ):
             types[name] = float_type(dtype)
     n_indicators = len(names) - rows.shape[1] - keys.stay * len(container.key_columns)
     indicators = dict.fromkeys(names[len(names) - n_indicators :], 0.0)

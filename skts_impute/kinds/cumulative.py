@@ -1,0 +1,106 @@
+"""Meters and running totals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from .base import Kind, Quantile
+from .column import Column
+
+_FEWEST_RISES = 6
+#: The share of steps that may be resets: once a day, for an hourly meter read half of the time.
+_MOST_RESETS = 0.1
+#: A population can rise steadily for decades of yearly readings, but seldom for this many.
+_STEADY_READINGS = 100
+#: How much a meter's rate changes from one step to the next, as a share of its usual rate.
+_LEAST_ROUGHNESS = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Cumulative(Kind):
+    """Modelled as the rise in each unit of time. ``slowest`` is the least that was seen."""
+
+    slowest: float
+
+    name: ClassVar[str] = "cumulative"
+    is_monotone: ClassVar[bool] = False
+    needs_all_rows: ClassVar[bool] = True
+    moves_freely: ClassVar[bool] = False
+
+    @classmethod
+    def recognise(cls, column: Column, lowest: float, highest: float) -> Self | None:
+        jumps = column.jumps
+        n_rises, n_falls = np.count_nonzero(jumps > 0), np.count_nonzero(jumps < 0)
+        if n_rises < _FEWEST_RISES + 3 * n_falls or n_falls > _MOST_RESETS * len(jumps):
+            return None
+        if lowest < 0 or cls(0.0).violations(column).any():
+            return None
+        rates = (jumps / np.diff(column.panel.times[column.rows])[column.follows])[jumps >= 0]
+        is_long = len(jumps) >= _STEADY_READINGS * column.panel.n_series
+        # Relative to each pair's own size, so that a panel of mixed sizes does not look rough.
+        changes = np.abs(np.diff(rates)) / np.maximum((rates[1:] + rates[:-1]) / 2, 1e-300)
+        is_rough = changes.mean() >= _LEAST_ROUGHNESS or np.mean(rates == 0) > 0.1
+        return cls(rates.min()) if is_long or is_rough else None
+
+    @classmethod
+    def declare(cls, column: Column) -> Self:
+        rates = cls(0.0).encode(column)
+        return cls(np.nan_to_num(np.fmin.reduce(rates[:, 0])))
+
+    def violations(self, column: Column) -> np.ndarray:
+        """The falls that are no reset, since they keep most of the count."""
+        previous = column.at(column.before)
+        return (column.values < previous) & (column.values > previous / 2)
+
+    def encode(self, column: Column) -> np.ndarray:
+        rises = np.diff(column.values.astype(float), prepend=np.nan)
+        rises[(column.panel.position == 0) | (rises < 0)] = np.nan
+        return (rises / column.panel.intervals)[:, None]
+
+    def restore(self, features: np.ndarray) -> np.ndarray:
+        rates = features[:, 0].astype(float)
+        return np.where(np.isnan(rates), np.nan, np.nancumsum(rates))
+
+    def hidden_readings(self, hidden: np.ndarray) -> np.ndarray:
+        return hidden & np.append(hidden[1:], False)
+
+    def fill(self, features: np.ndarray, column: Column) -> np.ndarray:
+        # With no later reading to meet, any faster rise could overshoot the next one, and fall.
+        rates = np.minimum(features, self.slowest) if column.causal else features
+        return self._integrate(rates, rates, column)
+
+    def quantile(self, quantile: Quantile, centre: np.ndarray, column: Column) -> np.ndarray:
+        """The meter is lowest if it ran slowly so far and quickly afterward, and so in reverse."""
+        found = self._integrate(quantile.features, quantile.opposite, column)
+        return (np.minimum if quantile.level < 0.5 else np.maximum)(
+            found, self.fill(centre, column)
+        )
+
+    def draws(
+        self,
+        draws: Sequence[np.ndarray],
+        centre: np.ndarray,
+        column: Column,
+        rng: np.random.Generator,
+    ) -> list[np.ndarray]:
+        return [self._integrate(rates, rates, column) for rates in draws]
+
+    def _integrate(self, so_far: np.ndarray, to_come: np.ndarray, column: Column) -> np.ndarray:
+        """From the rates up to each row, and those from there to the next reading."""
+        panel, before, after = column.panel, column.before, column.after
+        gained, left = (
+            np.cumsum(r[:, 0].clip(0) * panel.intervals, dtype=float) for r in (so_far, to_come)
+        )
+        gained = gained - gained[np.where(before < 0, panel.offsets[panel.series], before)]
+        left = left[after] - left
+        first, last = column.at(before), column.at(after)
+        since, until = column.distance(before), column.distance(after)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            shares = np.where(gained + left > 0, gained / (gained + left), since / (since + until))
+        between = np.minimum(first + shares * (last - first), last)
+        # Across a reset, the new count begins as late as still lets it reach the next reading.
+        is_backward = (after >= 0) & ((before < 0) | (left <= last))
+        beyond = np.where(is_backward, last - left, np.nan_to_num(first) + gained)
+        return np.where(first <= last, between, beyond)

@@ -1,0 +1,71 @@
+"""Numbers that stand for no reading, such as -9999."""
+
+import re
+
+import numpy as np
+
+from .column import Column
+
+_NINES = re.compile(r"-?[5-9]?9{2,}(\.9+)?")
+_OVERFLOWS = {
+    float(sign * 2**bits + step)
+    for sign in (-1, 1)
+    for bits in (15, 16, 31, 32)
+    for step in (-1, 0, 1)
+}
+#: Beyond this, a number is some format's own fill value, as 9.97e36 is in netCDF.
+_ABSURD = 1e30
+_FEWEST_OTHERS = 4
+_FEWEST_REPEATS = 3
+
+
+def look_like_markers(values: np.ndarray) -> np.ndarray:
+    """Runs of nines, negative hundreds, and the ends of integer types."""
+    flags = (np.abs(values) >= _ABSURD) | ((values < 0) & (values % 100 == 0))
+    # Only numbers that start or end with a nine, or are large, are worth spelling out.
+    size = np.abs(values)
+    near_nines = (size >= 99) & (np.floor(size) % 100 == 99)
+    for number in np.flatnonzero(near_nines | ((size >= 2**15 - 1) & (size % 1 == 0))):
+        value = values[number]
+        flags[number] |= value in _OVERFLOWS or bool(
+            _NINES.fullmatch(f"{value:.7g}") or _NINES.fullmatch(f"{value:.12g}")
+        )
+    return flags
+
+
+def find_markers(column: Column) -> np.ndarray:
+    """The extreme values, far from all others, that repeat or look like markers."""
+    values, counts = column.tally
+    ends = np.r_[: min(3, len(values)), max(len(values) - 3, 0) : len(values)]
+    is_suspect = np.zeros(len(values), dtype=bool)
+    is_suspect[ends] = look_like_markers(values[ends])
+    if counts[~is_suspect].sum() < _FEWEST_OTHERS:
+        return values[:0]
+    low, high = values[~is_suspect][[0, -1]]
+    reach = max((high - low) / 2, 1e-3 * max(abs(low), abs(high)))
+    is_marker = is_suspect & ((values < low - reach) | (values > high + reach))
+    # Where nothing else is negative, a negative marker need not be far to be out of place.
+    is_marker |= is_suspect & (values < 0) & (low >= 0)
+    rest = np.flatnonzero(~is_marker)
+    if len(rest) > _FEWEST_OTHERS:
+        for end, others in ((rest[0], rest[1:]), (rest[-1], rest[-2::-1])):
+            if counts[end] >= _FEWEST_REPEATS and _is_far(values[end], values[others]):
+                is_marker[end] = _interrupts(values[end], column)
+    return values[is_marker]
+
+
+def _is_far(value: float, others: np.ndarray) -> bool:
+    """``others`` come nearest first. A floor of 0 and a machine's rated power are no markers."""
+    distance, span = abs(others[0] - value), abs(others[-1] - others[0])
+    is_wrong_sign = value < 0 <= others[0]
+    return bool(
+        value != 0
+        and distance > span * (1 if is_wrong_sign else 10)
+        and (value < 0 or value > others[0])
+    )
+
+
+def _interrupts(value: float, column: Column) -> bool:
+    """Whether it comes and goes within a series, as neither a level shift nor a constant does."""
+    earlier, later = column.pairs
+    return bool(np.count_nonzero((earlier == value) != (later == value)) >= 2)

@@ -1,0 +1,198 @@
+"""Find the readings that cannot be true: markers, lone spikes and stuck runs."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ..panel import Cells, Panel
+from ..panel.moments import CHUNK_CELLS
+from ..panel.neighbours import Neighbours
+from ..utils.threads import map_on_threads
+from .base import Kind
+from .column import Column, sampled_columns
+from .markers import find_markers, look_like_markers
+
+REASONS = ("marker", "spike", "stuck")
+MARKER, SPIKE, STUCK = 1, 2, 3
+
+_FEWEST_JUMPS = 30
+#: A spike is this many times a large ordinary jump, and this many times the scatter around it.
+#: Set on the pretraining sets, to flag under 0.05% of their readings.
+_TIMES_JUMP, _TIMES_SCATTER = 3.5, 4.0
+#: The 95th over the 75th percentile of Gaussian jumps. Heavier tails raise the bar for a spike.
+_GAUSSIAN_TAIL = 1.7
+_NEIGHBOURS = 5
+#: A stuck run is this many times as long as a long ordinary one, and of at least so many readings.
+_TIMES_RUN, _SHORTEST_STUCK = 4, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """What is ordinary for each feature, as ``fit`` found it.
+
+    Attributes
+    ----------
+    markers : list of ndarray
+    low, high : ndarray of shape (n_features,)
+        The range of all but the most extreme readings.
+    jump, run : ndarray of shape (n_features,)
+        The least height of a spike, and the least length of a stuck run; infinite for none.
+    """
+
+    markers: list[np.ndarray]
+    low: np.ndarray
+    high: np.ndarray
+    jump: np.ndarray
+    run: np.ndarray
+
+    @classmethod
+    def fit(cls, panel: Panel, levels: Collection[int] = ()) -> Self:
+        """The features in ``levels`` hold no numbers, and are never suspect."""
+        markers, table = [], np.tile([-np.inf, np.inf, np.inf, np.inf], (panel.n_features, 1))
+        for number, sample in enumerate(sampled_columns(panel)):
+            found = np.empty(0)
+            if number not in levels and len(sample.rows):
+                found = _markers(sample, Column(panel.feature(number)), panel.extremes[:, number])
+                rest = sample.panel.hide(np.isin(sample.panel.values, found))
+                table[number] = _ordinary(Column(rest) if len(found) else sample)
+            markers.append(found)
+        return cls(markers, *table.T)
+
+    def for_kinds(self, kinds: Sequence[Kind]) -> Self:
+        """Without the tests that do not suit a feature's kind, such as a spike in a code."""
+        jump = np.where([kind.may_spike for kind in kinds], self.jump, np.inf)
+        return replace(
+            self, jump=jump, run=np.where([k.moves_freely for k in kinds], self.run, np.inf)
+        )
+
+    def suspects(
+        self, panel: Panel, causal: bool = False, stuck: bool = False
+    ) -> np.ndarray | None:
+        """For each cell, 0 or the number of its one of `REASONS` from 1; None if all are 0."""
+
+        def judge(number: int) -> np.ndarray | None:
+            column = Column(panel.feature(number), causal)
+            return self._reasons(number, column, extremes[:, number], stuck)
+
+        features, extremes, reasons = range(panel.n_features), panel.extremes, None
+        for number, found in enumerate(map_on_threads(judge, features, panel.values.size)):
+            if found is not None and found.any():
+                reasons = np.zeros(panel.values.shape, np.int8, "F") if reasons is None else reasons
+                reasons[:, number] = found
+        return reasons
+
+    def _reasons(
+        self, number: int, column: Column, extremes: np.ndarray, stuck: bool
+    ) -> np.ndarray | None:
+        low, high, jump, values = (
+            self.low[number],
+            self.high[number],
+            self.jump[number],
+            column.values,
+        )
+        reach = max(high - low, 1e-3 * max(abs(low), abs(high)))
+        has_far = extremes[0] < low - reach or extremes[1] > high + reach
+        beside_jumps = _beside_jumps(values, jump)
+        if not (has_far or len(self.markers[number]) or len(beside_jumps) or stuck):
+            return None
+        reasons = np.zeros(len(values), dtype=np.int8)
+        is_far = (values < low - reach) | (values > high + reach)
+        distinct = np.unique(values[(values < low - 2 * reach) | (values > high + 2 * reach)])
+        markers = np.append(
+            self.markers[number], distinct[look_like_markers(distinct.astype(float))]
+        )
+        reasons[np.isin(values, markers)] = MARKER
+        column = Column(column.panel.hide(reasons[:, None] > 0), column.causal)
+        rows = np.union1d(beside_jumps, np.flatnonzero(is_far))
+        if np.isfinite(jump) and len(rows := rows[reasons[rows] == 0]):
+            reasons[rows[_are_spikes(column, rows, jump, is_far[rows])]] = SPIKE
+        if stuck and np.isfinite(self.run[number]):
+            rows = _stuck_rows(column, self.run[number])
+            reasons[rows[(values[rows] > low) & (values[rows] < high) & (values[rows] != 0)]] = (
+                STUCK
+            )
+        return reasons
+
+
+def _markers(sample: Column, column: Column, extremes: np.ndarray) -> np.ndarray:
+    """All rows are searched only if the sample, or an extreme far beyond it, gives cause."""
+    found, (low, high) = find_markers(sample), sample.tally[0][[0, -1]]
+    is_beyond = extremes[0] < low - (high - low) / 2 or extremes[1] > high + (high - low) / 2
+    is_all = sample.panel.n_rows == column.panel.n_rows
+    return (
+        find_markers(column)
+        if not is_all and (len(found) or is_beyond or look_like_markers(extremes).any())
+        else found
+    )
+
+
+def _ordinary(column: Column) -> tuple[float, float, float, float]:
+    """A feature's ``low``, ``high``, ``jump`` and ``run``."""
+    values, counts = column.tally
+    shares = np.cumsum(counts) / counts.sum()
+    low, high = values[np.searchsorted(shares, [0.02, 0.98])]
+    sizes = np.sort(np.abs(column.jumps[column.jumps != 0]))
+    if len(sizes) < _FEWEST_JUMPS:
+        return values[0], values[-1], np.inf, np.inf
+    usual, large = sizes[[int(0.75 * len(sizes)), int(0.95 * len(sizes))]]
+    jump = _TIMES_JUMP * large * max(large / usual / _GAUSSIAN_TAIL, 1)
+    if low == high or counts[0] > counts.sum() / 2:
+        # Every storm is a spike to a feature that is nearly always dry; only the absurd is none.
+        low, high = values[0], max(values[int(0.95 * (len(values) - 1))], high)
+        jump = max(jump, 10 * (high - low))
+    starts = np.flatnonzero(np.append(True, (np.diff(column.readings) != 0) | ~column.follows))
+    inner = (column.readings[starts] > low) & (column.readings[starts] < high)
+    lengths = np.sort(np.diff(starts, append=len(column.readings))[inner])
+    is_moving = len(lengths) and lengths[len(lengths) // 2] <= 2
+    run = (
+        max(_TIMES_RUN * lengths[int(0.97 * len(lengths))], _SHORTEST_STUCK)
+        if is_moving
+        else np.inf
+    )
+    return low, high, jump, run
+
+
+def _beside_jumps(values: np.ndarray, jump: float) -> np.ndarray:
+    """The rows either side of any jump of that size, in one quick pass."""
+    found = [np.empty(0, dtype=np.intp)]
+    for start in range(0, len(values) - 1, CHUNK_CELLS // 4) if np.isfinite(jump) else ():
+        jumps = np.diff(values[start : start + CHUNK_CELLS // 4 + 1])
+        if np.fmax.reduce(jumps) > jump or np.fmin.reduce(jumps) < -jump:
+            rows = start + np.flatnonzero(np.abs(jumps) > jump)
+            found += [rows, rows + 1]
+    return np.concatenate(found)
+
+
+def _are_spikes(column: Column, rows: np.ndarray, jump: float, is_far: np.ndarray) -> np.ndarray:
+    """Whether each reading stands far off the level of its neighbours on both sides.
+
+    From one side alone it could be the start of a new level, so it must also be far out of range.
+    """
+    near = Neighbours(column.panel).around(Cells(rows, np.zeros_like(rows)))
+    heights, scatter = [], []
+    for side in (-1,) if column.causal else (-1, 1):
+        others = np.ma.masked_invalid(
+            [near.reading(side * k)[0] for k in range(1, _NEIGHBOURS + 1)]
+        )
+        # Of three, so that a second spike beside this one does not move it.
+        level = np.ma.median(others[:3], axis=0).filled(np.nan)
+        heights.append(column.values[rows] - level)
+        scatter.append(np.abs(others - level).filled(0))
+    lowest, highest = np.fmin.reduce(heights), np.fmax.reduce(heights)
+    height = np.where(lowest > 0, lowest, -highest)
+    is_flanked = (len(heights) == 2) & ~np.isnan(heights).any(axis=0)
+    second_largest = np.sort(np.concatenate(scatter), axis=0)[-2]
+    return (height > np.maximum(jump, _TIMES_SCATTER * second_largest)) & (is_flanked | is_far)
+
+
+def _stuck_rows(column: Column, shortest: float) -> np.ndarray:
+    """The repeats in each long run, whose first reading was true. If causal, once it is long."""
+    is_repeat = np.append(False, (np.diff(column.readings) == 0) & column.follows)[
+        : len(column.rows)
+    ]
+    runs = np.cumsum(~is_repeat) - 1
+    so_far = np.arange(len(runs)) - np.flatnonzero(~is_repeat)[runs] + 1
+    lengths = so_far if column.causal else np.bincount(runs)[runs]
+    return column.rows[is_repeat & (lengths >= shortest)]
