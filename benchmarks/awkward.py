@@ -88,7 +88,7 @@ def make_case(seed):
 
 def check_imputer(imputer, X, rng):
     results = [imputer.fit_transform(X), imputer.transform(X[: len(X) // 2 + 1])]
-    if imputer.calibration_ is not None:
+    if imputer.expected_error_ is not None:
         results += [*imputer.transform_interval(X), *imputer.sample(X, 1)]
     assert np.isfinite(imputer.score(X))
     for result in results:

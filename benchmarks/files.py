@@ -50,7 +50,11 @@ def measure(trees, suffix, n_rows, extra, repeats):
         write_record(small, 20, absent_share=0)
         n_cells = write_record(large, n_rows, absent_share=0.1 if extra else 0)
         runs = [
-            {(name, x): cpu_seconds(tree, x, extra) for name, tree in trees.items() for x in (small, large)}
+            {
+                (name, x): cpu_seconds(tree, x, extra)
+                for name, tree in trees.items()
+                for x in (small, large)
+            }
             for _ in range(repeats)
         ]
     best = {key: min(run[key] for run in runs) for key in runs[0]}

@@ -419,7 +419,9 @@ class BaseImputer(PanelTransformer, ABC):
         leaves_gaps = self.max_gap is not None or self.limit_area is not None
         meta = empty_output(X, names, self.schema_, self._keys, leaves_gaps)
         found = (
-            self._profile_.screen.markers if self._profile_.screen else [np.empty(0)] * len(columns.names)
+            self._profile_.screen.markers
+            if self._profile_.screen
+            else [np.empty(0)] * len(columns.names)
         )
         markers = {
             name: [*a, *b] for name, a, b in zip(columns.names, columns.markers, found, strict=True)

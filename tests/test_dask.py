@@ -163,7 +163,7 @@ def test_stations_inform_each_other_across_partitions(arrange, keys):
     frame = arrange(stations())
     lazy = dd.from_pandas(frame, npartitions=5)
     imputer = make("auto", series_column="site", **keys).fit(lazy)
-    assert imputer.wide_stack_ is not None
+    assert imputer.model_.context.other_series
     pd.testing.assert_frame_equal(
         imputer.transform(lazy).compute(),
         imputer.transform(frame),

@@ -72,13 +72,14 @@ def test_indicators_and_their_names():
     }
 
 
-def test_keys_move_to_the_index_unless_kept():
+def test_keys_leave_the_output_unless_kept_or_moved_to_the_index():
     X = long_frame(punch(record(40).reshape(2, 20, 3)))
     table, keys = (
         X.reset_index()[["a", "time", "b", "site", "c"]],
         {"time_column": "time", "series_column": "site"},
     )
-    pd.testing.assert_frame_equal(fill(table, **keys), fill(X))
+    pd.testing.assert_frame_equal(fill(table, keep_keys="index", **keys), fill(X))
+    pd.testing.assert_frame_equal(fill(table, **keys), fill(X).reset_index(drop=True))
     imputer = InterpolationImputer(keep_keys=True, **keys)
     pd.testing.assert_frame_equal(imputer.fit_transform(table), fill(X).reset_index()[list(table)])
     assert list(imputer.get_feature_names_out(list(table))) == list(table)
@@ -98,7 +99,7 @@ def test_pandas_output_makes_a_panel_long():
 def test_column_types():
     X = pd.DataFrame(
         {
-            "nullable": pd.array([1, None, 2], dtype="Int64"),
+            "nullable": pd.array([1, None, 4], dtype="Int64"),
             "whole": [2**62 + 1, 2, 3],
             "single": np.array([1, _, 2], dtype="float32"),
             "objects": np.array([1, None, 2.0], dtype=object),
@@ -107,10 +108,10 @@ def test_column_types():
         }
     )
     filled = fill(X)
-    assert filled.iloc[1].tolist() == [1.5, 2, 1.5, 1.5, True, "x"]
+    assert filled.iloc[1].tolist() == [2, 2, 1.5, 1.5, True, "x"]
     assert filled["whole"][0] == 2**62 + 1
     assert list(map(str, filled.dtypes)) == [
-        "float64",
+        "Int64",
         "int64",
         "float32",
         "float64",
@@ -122,11 +123,11 @@ def test_column_types():
 def test_polars_types():
     levels = pl.Enum(["on", "off"])
     days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 1, 3), eager=True)
-    X = pl.DataFrame({"day": days, "n": [1, None, 2], "flag": [True, None, True]})
+    X = pl.DataFrame({"day": days, "n": [1, None, 3], "flag": [True, None, True]})
     X = X.with_columns(state=pl.Series(["off", None, "off"], dtype=levels))
     filled = fill(X, time_column="day", keep_keys=True)
-    assert filled.row(1) == (days[1], 1.5, True, "off")
-    assert filled.dtypes == [pl.Date, pl.Float64, pl.Boolean, levels]
+    assert filled.row(1) == (days[1], 2, True, "off")
+    assert filled.dtypes == [pl.Date, pl.Int64, pl.Boolean, levels]
 
 
 def test_masked_arrays_and_several_markers():

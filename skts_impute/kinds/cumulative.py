@@ -73,7 +73,12 @@ class Cumulative(Kind):
 
     def quantile(self, quantile: Quantile, centre: np.ndarray, column: Column) -> np.ndarray:
         """The meter is lowest if it ran slowly so far and quickly afterward, and so in reverse."""
-        found = self._integrate(quantile.features, quantile.opposite, column)
+        # Between two readings those are two separate chances, which seldom both come at once.
+        share = np.where((column.before >= 0) & (column.after >= 0), np.sqrt(0.5), 1.0)[:, None]
+        rates = [
+            centre + share * (each - centre) for each in (quantile.features, quantile.opposite)
+        ]
+        found = self._integrate(rates[0], rates[1], column)
         return (np.minimum if quantile.level < 0.5 else np.maximum)(
             found, self.fill(centre, column)
         )

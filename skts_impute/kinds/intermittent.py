@@ -23,6 +23,8 @@ _SAMPLE_CELLS = 100_000
 _PRIOR_WEIGHTS, _PRIOR_STRENGTH = np.array([1.0, 1.0, 1.0, 1.5]), 3.0
 #: Where wet is as sure as this, the method's own distribution is the better guide to the amount.
 _SURELY_WET = 0.9
+#: At a phase that is wet under this share as often as the rest, take it to be never wet.
+_NEVER = 0.05
 _AMOUNTS_IN_A_BIN, _MOST_BINS = 40, 8
 _LEVELS = np.linspace(0, 1, 101)
 
@@ -156,6 +158,7 @@ class Intermittent(Kind):
             chance = chance + np.nan_to_num(
                 (wet - usual)[rows] * self.persistence ** column.distance(rows)
             ) * (rows >= 0)
+        is_night = (self.share + usual < _NEVER * self.share) & (chance < 0.5)
         line = (carry_forward if column.causal else interpolate)(column.panel, self.floor)[:, 0]
         fill, line = (
             np.log((each - self.floor).clip(0) / self.typical + 0.01)
@@ -163,7 +166,7 @@ class Intermittent(Kind):
         )
         terms = [
             np.ones(len(fill)),
-            logit(chance.clip(0.01, 0.99)),
+            logit(np.where(is_night, 1e-4, chance.clip(0.01, 0.99))),
             fill.clip(max=0),
             (fill - line.clip(-1)).clip(0, 3),
         ]

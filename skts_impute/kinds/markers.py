@@ -6,7 +6,7 @@ import numpy as np
 
 from .column import Column
 
-_NINES = re.compile(r"-?[5-9]?9{2,}(\.9+)?")
+_NINES = re.compile(r"-?(9{2,}|[6-8]9{3,})(\.9+)?")
 _OVERFLOWS = {
     float(sign * 2**bits + step)
     for sign in (-1, 1)
@@ -22,7 +22,7 @@ _FEWEST_REPEATS = 3
 def look_like_markers(values: np.ndarray) -> np.ndarray:
     """Runs of nines, negative hundreds, and the ends of integer types."""
     flags = (np.abs(values) >= _ABSURD) | ((values < 0) & (values % 100 == 0))
-    # Only numbers that start or end with a nine, or are large, are worth spelling out.
+    # Only numbers that end in nines, or are large and whole, are worth spelling out.
     size = np.abs(values)
     near_nines = (size >= 99) & (np.floor(size) % 100 == 99)
     for number in np.flatnonzero(near_nines | ((size >= 2**15 - 1) & (size % 1 == 0))):

@@ -19,13 +19,13 @@ MARKER, SPIKE, STUCK = 1, 2, 3
 
 _FEWEST_JUMPS = 30
 #: A spike is this many times a large ordinary jump, and this many times the scatter around it.
-#: Set on the pretraining sets, to flag under 0.05% of their readings.
+#: They flag about one in 10,000 of the pretraining sets' readings.
 _TIMES_JUMP, _TIMES_SCATTER = 3.5, 4.0
 #: The 95th over the 75th percentile of Gaussian jumps. Heavier tails raise the bar for a spike.
 _GAUSSIAN_TAIL = 1.7
 _NEIGHBOURS = 5
 #: A stuck run is this many times as long as a long ordinary one, and of at least so many readings.
-_TIMES_RUN, _SHORTEST_STUCK = 4, 8
+_TIMES_RUN, _SHORTEST_STUCK = 8, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +35,8 @@ class Screen:
     Attributes
     ----------
     markers : list of ndarray
-    low, high : ndarray of shape (n_features,)
-        The range of all but the most extreme readings.
+    low, high, lowest, highest : ndarray of shape (n_features,)
+        The range of all but the most extreme readings, and of all but the markers.
     jump, run : ndarray of shape (n_features,)
         The least height of a spike, and the least length of a stuck run; infinite for none.
     """
@@ -44,13 +44,18 @@ class Screen:
     markers: list[np.ndarray]
     low: np.ndarray
     high: np.ndarray
+    lowest: np.ndarray
+    highest: np.ndarray
     jump: np.ndarray
     run: np.ndarray
 
     @classmethod
     def fit(cls, panel: Panel, levels: Collection[int] = ()) -> Self:
         """The features in ``levels`` hold no numbers, and are never suspect."""
-        markers, table = [], np.tile([-np.inf, np.inf, np.inf, np.inf], (panel.n_features, 1))
+        markers, table = (
+            [],
+            np.tile([-np.inf, np.inf, -np.inf, np.inf, np.inf, np.inf], (panel.n_features, 1)),
+        )
         for number, sample in enumerate(sampled_columns(panel)):
             found = np.empty(0)
             if number not in levels and len(sample.rows):
@@ -99,7 +104,11 @@ class Screen:
             return None
         reasons = np.zeros(len(values), dtype=np.int8)
         is_far = (values < low - reach) | (values > high + reach)
-        distinct = np.unique(values[(values < low - 2 * reach) | (values > high + 2 * reach)])
+        # A marker that fit never saw is known by its looks, and by lying beyond all that fit did.
+        is_beyond = (values < self.lowest[number] - 2 * reach) | (
+            values > self.highest[number] + 2 * reach
+        )
+        distinct = np.unique(values[is_beyond])
         markers = np.append(
             self.markers[number], distinct[look_like_markers(distinct.astype(float))]
         )
@@ -128,16 +137,16 @@ def _markers(sample: Column, column: Column, extremes: np.ndarray) -> np.ndarray
     )
 
 
-def _ordinary(column: Column) -> tuple[float, float, float, float]:
-    """A feature's ``low``, ``high``, ``jump`` and ``run``."""
+def _ordinary(column: Column) -> tuple[float, ...]:
+    """A feature's entry in each of a `Screen`'s arrays."""
     values, counts = column.tally
     shares = np.cumsum(counts) / counts.sum()
     low, high = values[np.searchsorted(shares, [0.02, 0.98])]
     sizes = np.sort(np.abs(column.jumps[column.jumps != 0]))
     if len(sizes) < _FEWEST_JUMPS:
-        return values[0], values[-1], np.inf, np.inf
+        return *values[[0, -1, 0, -1]], np.inf, np.inf
     usual, large = sizes[[int(0.75 * len(sizes)), int(0.95 * len(sizes))]]
-    jump = _TIMES_JUMP * large * max(large / usual / _GAUSSIAN_TAIL, 1)
+    jump = _TIMES_JUMP * large * max(large / usual / _GAUSSIAN_TAIL, 1) ** 2
     if low == high or counts[0] > counts.sum() / 2:
         # Every storm is a spike to a feature that is nearly always dry; only the absurd is none.
         low, high = values[0], max(values[int(0.95 * (len(values) - 1))], high)
@@ -151,7 +160,7 @@ def _ordinary(column: Column) -> tuple[float, float, float, float]:
         if is_moving
         else np.inf
     )
-    return low, high, jump, run
+    return low, high, values[0], values[-1], jump, run
 
 
 def _beside_jumps(values: np.ndarray, jump: float) -> np.ndarray:

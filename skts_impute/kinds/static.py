@@ -45,11 +45,7 @@ class Static(Kind):
         kind = cls.declare(column)
         # A rare event is 0 throughout in most series, and in the others it comes and goes.
         counts = np.unique(kind.quantiles, return_counts=True)[1]
-        return (
-            kind
-            if not n_changing or counts.max() < 0.9 * len(_LEVELS)
-            else None
-        )
+        return kind if not n_changing or counts.max() < 0.9 * len(_LEVELS) else None
 
     @classmethod
     def declare(cls, column: Column) -> Self:

@@ -14,17 +14,13 @@ from ..io.foreign import to_library
 from ..io.output import input_names
 from ..io.reading import Parsed, read
 from ..io.transformer import PanelTransformer
-from ..kinds.base import Kind
-from ..kinds.category import Category
-from ..kinds.column import Column
-from .indicators import Indicators
 from ..panel import Panel
 from ..panel.blocks import Blocks
 from ..panel.windows import Windows
-from ..steps.kinds import Codec
 from ..utils.fitting import fitting
 from ..utils.memory import check_memory
 from ..utils.parameters import check_choice
+from .indicators import Indicators
 
 STATISTICS = ("mean", "std", "min", "max", "first", "last", "slope", "count")
 

@@ -14,15 +14,15 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from ..io.containers import Keys
-from ..io.reading import Parsed, read
+from ..io.reading import Schema, read
 from ..neural.devices import Runner
 from ..neural.training import Feed, Network, Training, or_auto
-from .indicators import Indicators
 from ..panel import Panel
 from ..panel.limits import Limits
 from ..panel.scaling import Scaler
 from ..utils.parameters import check_count, check_flag, check_number, draw_seed
 from .associations import SASA, SegmentLSTMs
+from .indicators import Indicators
 from .validation import split_blocks
 
 _MOST_SEGMENTS, _LONGEST_SEGMENT, _INPUT_BOUND = 6, 96, 10
@@ -119,7 +119,8 @@ class BaseSASA(BaseEstimator):
         keys, schema = Keys(self.time_column, self.series_column), self.schema_ if fitted else None
         parsed = read(X, keys, estimator=self, schema=schema, rows_as_series=True)
         if not fitted:
-            self.schema_, self._indicators_ = parsed.schema, Indicators.fit(parsed)
+            self.schema_: Schema = parsed.schema
+            self._indicators_: Indicators = Indicators.fit(parsed)
         panel = self._indicators_.apply(parsed)
         _LIMITS.check(panel, type(self).__name__, cells_at_work=0)
         if panel.missing.any():
