@@ -31,7 +31,7 @@ def test_time_since_a_reading_ignores_the_cell_itself():
 def test_gaps_end_with_their_series():
     X = [column(1, _, _), column(_, 2)]
     assert gaps.gap_lengths(X).tolist() == [2, 1]
-    assert gaps.summary(X).iloc[0].tolist() == [2, 3, 0.6, 2, 1.5, 2]
+    assert gaps.summary(X).iloc[0].tolist() == [2, 3, 0.6, 2, 1.5, 2, "real", 0, 0, 0]
 
 
 @pytest.mark.parametrize("simulate", MASKS)

@@ -46,10 +46,10 @@ def test_fills_show_the_longest_gap_with_interval_and_truth():
 
 def test_a_long_record_is_thinned_without_losing_a_spike():
     X = punch(np.zeros((200_000, 1)))
-    X[12345] = 99
+    X[12345] = 80
     readings = plot.fills(X, np.nan_to_num(X), rows=slice(None)).lines[-1].get_ydata()
     assert len(readings) <= 4000
-    assert np.nanmax(readings) == 99
+    assert np.nanmax(readings) == 80
 
 
 def test_models():

@@ -46,7 +46,7 @@ class Parsed:
         return Schema(self.columns, self.timeline.clock, self.container.key_positions)
 
     def complete(
-        self, completed: np.ndarray, indicator: bool, replaced: np.ndarray | None = None
+        self, completed: np.ndarray, indicator: bool = False, replaced: np.ndarray | None = None
     ) -> Rows:
         """The caller's rows, with their gaps and any ``replaced`` cells of the panel filled."""
         completed = self.timeline.to_caller(completed)
