@@ -155,3 +155,9 @@ def test_a_date_and_a_time_of_day_apart_and_numbers_typed_as_text():
     book.active.append([day(1), datetime.time(23), 2.5])
     book.active.append([day(2), datetime.time(1), "4,5"])
     assert list(fill(book, "--every")[0].active.values)[4] == (day(2), datetime.time(0), 3.5)
+
+
+def test_a_first_sheet_without_a_table_points_to_the_option(book):
+    book.create_sheet("about", 0)["A1"] = "Exported today"
+    book.save("in.xlsx")
+    assert "pass --sheet" in run("check", "in.xlsx", status=1).err

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from .. import cells as arrow
-from ..reading.layout import Source
+from ..reading.source import Source
 from .parquet import SUFFIXES, ParquetTable
 
 #: A file with more cells is split between its row groups.

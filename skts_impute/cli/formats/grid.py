@@ -12,6 +12,7 @@ from ..options import ReadOptions
 from ..reading.dates import times_in_names
 from ..reading.names import names_time
 from ..reading.numbers import looks_like_number
+from ..reading.source import NoTableError
 from ..reading.spellings import looks_like_time
 from .table import unique_labels
 
@@ -75,11 +76,11 @@ class Grid:
         """The table under the line that ``--header`` names, or else the longest one."""
         header = self._header - 1 if self._header else None
         if len(self._used) < 2:
-            raise ValueError("The file has no rows under a header. Give it both.")
+            raise NoTableError("The file has no rows under a header. Give it both.")
         if header is not None:
             self._used = self._used[self._used > header]
             if not len(self._used):
-                raise ValueError(f"The file has no rows under --header {header + 1}.")
+                raise NoTableError(f"The file has no rows under --header {header + 1}.")
         lines = self._section(first=header is not None)
         self._used = lines
         if self._header is None:
@@ -87,7 +88,7 @@ class Grid:
         lines = lines[self._find_start(lines) :] if header is None else lines[lines > header]
         first, last = (next(filter(self._is_row, x), None) for x in (lines, lines[::-1]))
         if first is None or last is None:
-            raise ValueError("The file has no rows under its header. Check --header.")
+            raise NoTableError("The file has no rows under its header. Check --header.")
         names, shift = self._names(header, lines[(lines >= first) & (lines <= last)])
         # A bare line is spacing; one with every field, though empty, may be a step with no reading.
         is_row = (self._counts > 0) | (self._widths >= len(names))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..cells import TEXT
-from ..reading.layout import Source
+from ..reading.source import Source
 from .table import Edits, unique_labels
 
 SUFFIXES = (".parquet", ".pq", ".parq")

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from .. import cells as arrow
 from ..cells import MIXED, TEXT, Cells
-from ..reading.layout import Source
 from ..reading.numbers import Notation, parse
 from ..reading.rows import Rows
+from ..reading.source import Source
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from ..cells import TEXT, flags, spread
 from ..console import shield, unshield
 from ..options import ReadOptions
-from ..reading.layout import Source
+from ..reading.source import Source
 from .fields import Fields
 from .grid import Grid
 from .style import Style, joined

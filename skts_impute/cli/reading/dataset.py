@@ -9,10 +9,11 @@ import pandas as pd
 
 from .. import cells as arrow
 from ..cells import Cells
-from .layout import VALUE, Layout, Source
+from .layout import VALUE, Layout
 from .numbers import Numbers
 from .order import are_first, number_series, past_midnight, ticks
 from .rows import Rows, add_rows
+from .source import Source
 from .steps import Step, is_skipped
 from .times import is_clock
 

@@ -2,8 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,38 +14,15 @@ from .. import cells as arrow
 from ..cells import Cells
 from ..options import ReadOptions
 from . import roles
-from .candidates import Candidates
+from .choice import check_first_row, find_order
 from .dates import times_in_names
-from .names import is_plainly_time, names_time
 from .numbers import Notation, Numbers, find_decimal, looks_like_number, marker_value, parse
-from .order import Ordering, find_owner, number_series
-from .times import Formatted, Time, doubt_of
+from .order import find_owner, number_series
+from .source import MOST_NAMED, NoTableError, Source, named_columns
+from .times import Time
 
 #: The one feature of a table whose columns are times.
 VALUE = "value"
-_MOST_NAMED = 30
-
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    """A table's cells, with what only its file knows of them.
-
-    Attributes
-    ----------
-    lines : ndarray
-        The number by which the user knows each row.
-    labels : list of str
-        Columns that label the rows, such as a stored pandas index.
-    locked : dict of ndarray of bool
-        For some columns, the cells that cannot be written, such as formulas.
-    """
-
-    cells: Cells
-    lines: np.ndarray
-    delimiter: str = ""
-    has_header: bool = True
-    labels: Sequence[str] = ()
-    locked: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -83,9 +60,9 @@ class Layout:
         cells = source.cells
         wanted = named_columns(cells, "--columns", options.columns)
         column_times = {} if options.time else times_in_names(list(cells), options.dayfirst)
-        time, series, rows = _find_order(source, options, wanted, is_wide=bool(column_times))
+        time, series, rows = find_order(source, options, wanted, is_wide=bool(column_times))
         column_times = {} if time else column_times
-        _check_first_row(source, time, options)
+        check_first_row(source, time, options)
         if not (time or column_times or options.series):
             series = find_owner({name: cells[name] for name in cells if name not in wanted})
         keys = [*series, *(time.columns if time else ())]
@@ -107,8 +84,8 @@ class Layout:
         others |= {name: "not chosen" for name in others if wanted and name not in wanted}
         numbers = {name: column for name, column in numbers.items() if name not in others}
         if not any(column.is_reading.any() for column in numbers.values()):
-            raise ValueError(
-                f"None of the columns {list(cells)[:_MOST_NAMED]} holds numbers to learn from. "
+            raise NoTableError(
+                f"None of the columns {list(cells)[:MOST_NAMED]} holds numbers to learn from. "
                 "Remove any units from the cells, and check --header, --columns and --decimal."
             )
         layout = cls(
@@ -134,94 +111,6 @@ class Layout:
             for name in self.notations
             if name in cells
         }
-
-
-def named_columns(cells: Cells, option: str, given: Sequence[str]) -> list[str]:
-    if list(given) == ["none"] and "none" not in cells:
-        return []
-    names = [part for name in given for part in ([name] if name in cells else name.split(","))]
-    for name in names:
-        if name not in cells:
-            raise ValueError(
-                f"{option} {name!r} is not among the columns {list(cells)[:_MOST_NAMED]}."
-            )
-    return list(dict.fromkeys(names))
-
-
-def _find_order(
-    source: Source, options: ReadOptions, wanted: list[str], is_wide: bool
-) -> tuple[Time | None, list[str], np.ndarray]:
-    """The time, the columns that tell series apart, and the rows that have a time."""
-    cells, n_rows = source.cells, len(source.lines)
-    given = named_columns(cells, "--series", options.series)
-    chosen = named_columns(cells, "--time", options.time)
-    timeless = None, given, np.arange(n_rows)
-    if options.time and not chosen:
-        return timeless
-    free = {name: cells[name] for name in chosen or cells if name not in given + wanted or chosen}
-    trials = []
-    for time in _times_to_try(free, chosen, options):
-        trial = Ordering.of(time, cells)
-        # A column of dates with few entries tells when something happened to a row.
-        if len(trial.rows) < (1 if chosen or is_plainly_time(time.columns[0]) else 0.25 * n_rows):
-            continue
-        rest = [name for name in cells if name not in (*time.columns, *given, *wanted)]
-        series = given if options.series or len(trial.rows) < 2 else trial.find_series(rest)
-        if trial.is_proven(series) and not (is_wide and trial.stamps.nunique() < 3):
-            return _trusted(time), series, trial.rows
-        trials.append((trial, series, rest))
-    if is_wide:
-        return timeless
-    for trial, series, _ in trials:
-        if trial.is_shuffled(series) or (chosen and not trial.disorder(series).repeats):
-            return _trusted(trial.time), series, trial.rows
-    for trial, series, rest in trials:
-        if chosen or trial.is_evident:
-            raise ValueError(trial.explain_repeats(series, rest, source.lines))
-    tried = {name for trial, *_ in trials for name in trial.time.columns}
-    for name in chosen or [x for x in free if x not in tried and _seems_time(x, cells[x])]:
-        if (examples := arrow.sample(cells[name])) or chosen:
-            raise ValueError(
-                f"No time can be read from {' + '.join(chosen or [name])}, which holds "
-                f"{examples[:2]}. Give its spelling with --time-format, such as '%d%m%y %H%M', or "
-                "go by the order of the rows with --time none."
-            )
-    if options.time_format:
-        raise ValueError(f"No column has the --time-format {options.time_format!r}. Name --time.")
-    return timeless
-
-
-def _seems_time(name: str, column: pa.Array) -> bool:
-    """Whether a column would tell the time, if only its spelling were known."""
-    texts = set(arrow.sample(column, 20))
-    pattern = r"\d" if names_time(name) else r"^.{,25}(\d:\d\d|\d\W+[^\W\d]{3,}\W+(19|20)\d\d)"
-    dated = [text for text in texts if re.search(pattern, text) and not looks_like_number(text)]
-    return is_plainly_time(name) or len(dated) > max(len(texts) / 2, 2)
-
-
-def _times_to_try(cells: Cells, chosen: list[str], options: ReadOptions) -> Iterator[Time]:
-    if options.time_format:
-        groups = [chosen] if chosen else [[x] for x in cells if arrow.is_scalar(cells[x])]
-        return (Formatted(names, options.time_format) for names in groups)
-    found = Candidates(cells, options.dayfirst, are_chosen=bool(chosen))
-    return (time for time in found if set(time.columns) >= set(chosen))
-
-
-def _trusted(time: Time) -> Time:
-    if doubt := doubt_of(time):
-        raise ValueError(doubt)
-    return time
-
-
-def _check_first_row(source: Source, time: Time | None, options: ReadOptions) -> None:
-    """Without a header, only a date shows that the first row is one of the table's."""
-    if source.has_header or options.header is not None:
-        return
-    if time is None or time.read(source.cells).dtype.kind != "M":
-        raise ValueError(
-            f"Row {source.lines[0]} has neither names nor a date. If it holds readings, pass "
-            f"--header 0; if it names the columns, --header {source.lines[0]}."
-        )
 
 
 def _may_hold_numbers(column: pa.Array) -> bool:

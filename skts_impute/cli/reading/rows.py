@@ -9,9 +9,10 @@ import pandas as pd
 from .. import cells as arrow
 from ..cells import Cells
 from .dates import find_in_column
-from .layout import Layout, Source
+from .layout import Layout
 from .names import names_flag, names_part
 from .order import are_first, ticks
+from .source import Source
 from .steps import absent_steps
 from .times import Calendar, Count, Time, is_clock
 

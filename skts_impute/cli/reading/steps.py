@@ -151,7 +151,7 @@ def _is_open(new: pd.Index, stamps: pd.Index, step: pd.Timedelta) -> np.ndarray:
     """Whether each new stamp lies within the hours and the weekdays that the readings keep to."""
     clock = pd.Series(stamps - stamps.normalize()).value_counts().sort_index()
     times, counts = clock.index, clock.to_numpy()
-    pauses = times[1:].append(times[:1] + _DAY) - times
+    pauses = times.append(times[:1] + _DAY)[1:] - times
     n_days = np.minimum(counts, np.roll(counts, -1))
     is_closing = (pauses > 1.5 * step) & (n_days > 1)
     is_closing &= n_days * (pauses / step - 1) >= _STEPS_OF_EVIDENCE

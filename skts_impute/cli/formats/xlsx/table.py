@@ -12,7 +12,7 @@ from openpyxl.utils import get_column_letter
 from ... import cells as arrow
 from ...cells import TEXT, Cells
 from ...options import ReadOptions
-from ...reading.layout import Source
+from ...reading.source import Source
 from ..grid import Grid
 from ..table import Edits
 from .package import Package
