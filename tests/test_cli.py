@@ -1,5 +1,6 @@
 """The commands: their errors, their outputs and what they say."""
 
+import re
 import subprocess
 import sys
 
@@ -7,9 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import dated, punch, record
-from test_cli_helpers import CLEAN, FILLED, fill, in_scratch_folder, run  # noqa: F401
+from test_cli_helpers import CLEAN, FILLED, both, fill, in_scratch_folder, run  # noqa: F401
 
+from skts_impute.cli import demo
 from skts_impute.cli.formats import TextTable
+from skts_impute.datasets import load_pedestrians
 
 
 @pytest.mark.parametrize(
@@ -83,7 +86,10 @@ def test_compare_ranks():
     assert [line.split()[0] for line in lines[1:]] == ["autoregressive", "mean"]
 
 
-def test_the_demo_shows_the_blend_ahead_of_interpolation():
+def test_the_demo_shows_the_blend_ahead_of_interpolation(monkeypatch):
+    counts = load_pedestrians()[:240]
+    some = counts[[*counts.columns.drop("261 Queen Street")[:2], "261 Queen Street"]]
+    monkeypatch.setattr(demo, "load_pedestrians", lambda: some)
     errors = {line[:22].strip(): float(line[22:]) for line in run("demo").out.splitlines()[-4:]}
     assert errors["AutoImputer, fast"] < errors["linear interpolation"]
 
@@ -153,3 +159,40 @@ def test_check_says_how_the_file_is_read_and_fills_nothing(tmp_path):
     assert "<b>" not in page
     assert page.count("<img") == 3
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "report.html"]
+
+
+LINEAR = ["--method", "linear"]
+MARKED = "t,v\n" + "".join(f"{t},{-7999 if t == 5 else 15 + t / 10}\n" for t in range(14))
+
+
+def test_a_marker_informs_no_fill_and_is_named_with_its_option():
+    assert fill(MARKED.replace("15.6", "")) == MARKED
+    for said in (run("check", "in.csv").out, run("fill", "in.csv", "-o", "x.csv", *LINEAR).err):
+        assert "Markers stand in v." in said
+        assert "--missing -7999" in said
+        assert "missing_values" not in said
+        assert re.search(r"kind .*markers.*\nv .*real", said)
+
+
+def test_a_marker_that_is_a_reading_elsewhere_is_named_with_its_column(tmp_path):
+    rows = [f"{t},{999 if t == 5 else 15 + t / 10},{995 + t}\n" for t in range(14)]
+    (tmp_path / "in.csv").write_text("t,v,pressure\n" + "".join(rows))
+    assert "--missing v=999\n" in run("check", "in.csv").out
+
+
+def test_suspects_may_be_replaced_or_trusted():
+    assert "5,15.5,1\n" in fill(MARKED, "--outliers", "replace", "--flag")
+    assert "6,-3991.6\n" in fill(MARKED.replace("15.6", ""), "--outliers", "trust")
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("t,v\n1,\n2,2\n3,[|3]\n4,4\n5,\n", ["--inside"]),
+        ("t,a,b\n1,350,350\n2,[|10],[|190]\n3,30,30\n", ["--kind", "a=circular", "b=real"]),
+        ("t,a\n1,22\n2,[|1]\n3,4\n", ["--kind", "a=circular:24"]),
+    ],
+)
+def test_what_a_column_can_hold_may_be_given(text, options):
+    before, after = both(text)
+    assert fill(before, *options) == after

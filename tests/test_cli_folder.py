@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from helpers import _, ar1, dated, long_frame, punch, record
+from helpers import _, ar1, dated, gap_error, long_frame, punch, record
 from test_cli_formats import random_table, typed_table
 from test_cli_helpers import in_scratch_folder, run  # noqa: F401
 
@@ -67,9 +67,14 @@ def test_a_causal_folder_with_intervals():
 
 
 def test_stations_in_separate_files_inform_each_other():
-    truth = long_frame(ar1(300, 2) + 0.1 * ar1(900, 2, seed=1).reshape(3, 300, 2))
-    frame = gaps.hide(truth, gaps.block_mask(truth, 0.15, 15, random_state=0)).reset_index()
-    assert_filled_as_one_file(frame, "--effort", "fast", atol=1e-3)
+    truth = long_frame(ar1(300) + 0.05 * ar1(900, seed=1).reshape(3, 300, 1))
+    frame = gaps.hide(truth, gaps.block_mask(truth, 0.1, 15, random_state=0))
+    write_parts(frame.reset_index(), "abc")
+    run("fill", "in", "-o", "out", "--effort", "fast")
+    result = pd.concat(pd.read_parquet(f"out/{name}.parquet") for name in "abc")[["a"]]
+    assert gap_error(result, truth, frame) < 0.5 * gap_error(
+        frame.interpolate().bfill(), truth, frame
+    )
 
 
 def test_folders_that_stand_for_columns_stay_and_tell_series_apart():

@@ -103,7 +103,12 @@ def _add_command(commands: Any, name: str, summary: str) -> argparse.ArgumentPar
     add = command.add_argument_group("what the readings can be").add_argument
     kind = {"type": _assignment(str), "metavar": "COLUMN=KIND", **_SEVERAL}
     bound = {"type": _assignment(float), "metavar": "[COLUMN=]NUMBER", **_SEVERAL}
-    add("--kind", dest="kinds", help="such as real, circular, cumulative or category", **kind)
+    add(
+        "--kind",
+        dest="kinds",
+        help="real, positive, cumulative, static, intermittent, category, circular[:PERIOD]",
+        **kind,
+    )
     add("--min", dest="minima", help="fill nothing lower", **bound)
     add("--max", dest="maxima", help="fill nothing higher", **bound)
     add("--outliers", choices=["distrust", "replace", "trust"], help="suspect readings (distrust)")

@@ -31,7 +31,9 @@ def run(options: Options) -> None:
     coverage = write.interval or (DEFAULT_COVERAGE if write.report else None)
     result = filler.fill(data.X, coverage, write.draws)
     edits, counts = make_edits(data, result.filled, result.interval, write)
-    facts, totals = summary.describe(data, table.place), summary.tabulate(filler.imputer, counts)
+    survey = summary.Survey.of(data.X, filler.imputer.kinds_)
+    facts = summary.describe(data, table.place) + survey.advice(options.model.outliers)
+    totals = survey.of_fill(filler.imputer, counts)
 
     with ExitStack() as stack:
         for path, draw in zip([output, *draws], [None, *result.draws], strict=True):

@@ -1,5 +1,6 @@
 """Fit the imputer that the options ask for, and fill a frame with it."""
 
+import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from sklearn.base import clone
 import skts_impute
 
 from .options import METHODS, ModelOptions
-from .reading.layout import VALUE, Layout
+from .reading.layout import Layout
 
 #: With --causal, the fewest rows to learn a model from. Before that, readings are carried forward.
 _FEWEST_ROWS = 64
@@ -28,7 +29,7 @@ def make_imputer(method: str, options: ModelOptions, layout: Layout) -> Any:
         "causal": options.causal,
         "limit_area": "inside" if options.inside else None,
         "outliers": options.outliers,
-        "kinds": _by_feature("--kind", options.kinds, layout),
+        "kinds": kinds_by_feature(options, layout),
         "min_value": _by_feature("--min", options.minima, layout),
         "max_value": _by_feature("--max", options.maxima, layout),
     }
@@ -36,8 +37,17 @@ def make_imputer(method: str, options: ModelOptions, layout: Layout) -> Any:
     return imputer.set_params(**{x: value for x, value in wanted.items() if value and x in known})
 
 
+def kinds_by_feature(options: ModelOptions, layout: Layout) -> dict[str, Any]:
+    """As the imputers spell them, in which circular:24 is a pair."""
+    kinds = _by_feature("--kind", options.kinds, layout)
+    for name, kind in kinds.items():
+        if found := re.fullmatch(r"(\w+):(\d+\.?\d*)", kind):
+            kinds[name] = (found[1], float(found[2]))
+    return kinds
+
+
 def _by_feature(option: str, given: Mapping[str, Any], layout: Layout) -> dict[str, Any]:
-    for name in given.keys() - {"", VALUE if layout.column_times else "", *layout.features}:
+    for name in given.keys() - {"", *layout.features}:
         raise ValueError(
             f"{option} {name!r} is not among the columns to fill, {layout.features[:30]}."
         )
@@ -93,7 +103,7 @@ class Filler:
         sizes = _FEWEST_ROWS * 2 ** np.arange(len(read).bit_length())
         cuts = [x for x in read[sizes[sizes <= len(read)] - 1].unique() if x < times.max()]
         cuts = cuts if limit is None else [*(x for x in cuts if x < limit), limit]
-        first = make_imputer("previous", options, layout).set_params(calibrate=False)
+        first = make_imputer("previous", options, layout).set_params(calibrate=False, kinds=None)
         with warnings.catch_warnings(action="ignore"):  # of a past too short to judge by
             stages = [(None, first.fit(X[times <= read[0]]))]
             stages += [(cut, clone(imputer).fit(X[times <= cut])) for cut in cuts[:-1]]

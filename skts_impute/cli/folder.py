@@ -68,7 +68,8 @@ def run(options: Options) -> None:
             frame = dask.dataframe.from_map(
                 reader.frame, parts, meta=first.iloc[:0], enforce_metadata=False
             )
-        filler = Filler.fit(_indexed(take_sample(frame, keys)), options.model, layout)
+        X = _indexed(take_sample(frame, keys))
+        filler = Filler.fit(X, options.model, layout)
         fill = partial(_fill, filler, write.interval)
         meta = _side_by_side([np.empty((0, len(layout.features)))] * (3 if write.interval else 1))
         filled = fill_lazily(frame, filler.imputer, fill, meta, keys, markers=[])
@@ -77,8 +78,10 @@ def run(options: Options) -> None:
         _copy_folders(source, target)
         save = partial(_save, reader, parts, target, write)
         counts = filled.map_partitions(save, meta={"filled": int, "left empty": int}).compute()
-    facts = summary.describe(data, f"{len(parts):,} parts of {source}", is_sample=True)
-    totals = summary.tabulate(filler.imputer, counts.groupby(level=0, sort=False).sum())
+    survey = summary.Survey.of(X, filler.imputer.kinds_)
+    place = f"{len(parts):,} parts of {source}; suspects are counted in {len(X):,} rows"
+    facts = summary.describe(data, place, is_sample=True) + survey.advice(options.model.outliers)
+    totals = survey.of_fill(filler.imputer, counts.groupby(level=0, sort=False).sum())
     summary.conclude(facts, totals, options)
 
 

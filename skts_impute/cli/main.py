@@ -18,6 +18,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: say(f"Note: {_one_line(message)}")
+            # The summary names the markers, with the option for them.
+            warnings.filterwarnings("ignore", ".* pass missing_values=")
             import_module(f".{command}", __package__).run(options)
     except (ValueError, OSError, ImportError, FloatingPointError, MemoryError) as error:
         say(f"skts-impute: error: {_one_line(error) or type(error).__name__}")

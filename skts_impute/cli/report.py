@@ -9,7 +9,9 @@ from functools import partial
 from typing import Any
 
 import matplotlib
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import plot
@@ -19,6 +21,7 @@ from .options import DEFAULT_COVERAGE, Options
 from .summary import ERRORS
 
 _MOST_COLUMNS = 12
+_REASON_COLORS = {"marker": "#c0392b", "spike": "#e67e22", "stuck": "#2471a3"}
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 60rem;
        margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
@@ -29,19 +32,32 @@ tbody th { text-align: left; font-weight: normal }
 """
 
 
-def check_report(options: Options, facts: list[str], X: pd.DataFrame, table: pd.DataFrame) -> str:
-    X = _to_draw(X)
+def check_report(
+    options: Options, facts: list[str], X: pd.DataFrame, reasons: pd.DataFrame, table: pd.DataFrame
+) -> str:
+    X, reasons = _to_draw(X), _to_draw(reasons)
     parts = [_table(table), *_gaps(X), "<h2>Readings</h2>"]
-    for name in table["missing"].nlargest(_MOST_COLUMNS).index.map(legible):
-        draw = partial(
-            plot.fills,
-            X,
-            X,
-            name,
-            rows=slice(0, len(X.loc[X.index[0][0]])) if X.index.nlevels > 1 else slice(0, len(X)),
-        )
-        parts.append(_picture(f"Readings of {name}", draw))
+    parts.append("<p>The columns with the most suspect readings, and then the most gaps.</p>")
+    counts = pd.DataFrame({"suspect": reasons.count(), "missing": X.isna().sum()})
+    for name in counts.nlargest(_MOST_COLUMNS, ["suspect", "missing"]).index:
+        parts.append(_picture(f"Readings of {name}", partial(_readings, X[name], reasons[name])))
     return _page(f"How {options.read.input.name} is read", facts, parts)
+
+
+def _readings(values: pd.Series, reasons: pd.Series, ax: Axes) -> None:
+    """Suspects are ticked along the top, since a marker would flatten the line."""
+    is_dated = isinstance(values.index, pd.DatetimeIndex)
+    x = values.index.tz_localize(None) if is_dated else np.arange(len(values))
+    trusted = values.mask(reasons.isin(["marker", "spike"]))
+    ax.plot(x, trusted, ".-", color="#333", linewidth=0.6, markersize=1.5, rasterized=True)
+    for reason, color in _REASON_COLORS.items():
+        if len(at := x[(reasons == reason).to_numpy()]):
+            style: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "rasterized": True}
+            ax.plot(at, np.full(len(at), 0.97), "|", color=color, label=reason, **style)
+            ax.legend(ncols=3, frameon=False, loc="lower right", bbox_to_anchor=(1, 1))
+    ax.set_xlabel("" if is_dated else "step, through the series in turn")
+    ax.set_title(str(values.name), loc="left", parse_math=False)
+    ax.spines[["top", "right"]].set_visible(False)
 
 
 def fill_report(
@@ -113,6 +129,6 @@ def _picture(description: str, draw: Callable[..., Any], height: float = 2.8) ->
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
         draw(ax=figure.subplots())
-        figure.savefig(buffer, format="svg", metadata={"Date": None})
+        figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None})
     source = "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
     return f'<img alt="{html.escape(description)}" src="{source}">'

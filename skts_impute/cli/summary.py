@@ -1,15 +1,19 @@
 """What a command tells of the table that it read, and of what it filled."""
 
-from typing import Any
+import shlex
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from .. import gaps
 from .console import say
 from .options import Options
 from .reading.dataset import Dataset
 
 _MOST_NAMED = 12
+_SUSPECTS = ["markers", "spikes", "stuck"]
 ERRORS = "Errors are mean absolute errors on hidden readings, in each column's units"
 
 
@@ -48,12 +52,43 @@ def listed(items: list[Any]) -> str:
     return ", ".join(map(str, items[:_MOST_NAMED])) + more
 
 
-def tabulate(imputer: Any, counts: pd.DataFrame) -> pd.DataFrame:
-    """For each feature, the cells filled and left empty, and the error to expect."""
-    if imputer.expected_error_ is None:
-        return counts
-    names = ["expected error", "linear interpolation"]
-    return counts.join(imputer.expected_error_.set_axis(names, axis=1))
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Each feature's gaps, kind and suspect readings; and the markers, as --missing takes them."""
+
+    table: pd.DataFrame
+    markers: list[str]
+
+    @classmethod
+    def of(cls, X: pd.DataFrame, kinds: dict[str, Any]) -> Self:
+        table = gaps.summary(X, kinds=kinds)
+        marked, markers = table.index[table["markers"] > 0], []
+        reasons = gaps.suspect(X[marked], kinds=None) if len(marked) else {}
+        found = {name: X[name][reasons[name] == "marker"].unique() for name in marked}
+        for value in np.unique(np.concatenate([[], *found.values()])):
+            names = [name for name in found if value in found[name]]
+            # What marks a gap in one column may be a reading in another.
+            is_reading = (X.drop(columns=names) == value).any(axis=None)
+            markers += [f"{x}={value:.15g}" for x in names] if is_reading else [f"{value:.15g}"]
+        return cls(table, markers)
+
+    def advice(self, outliers: str) -> list[str]:
+        if not self.markers or outliers == "replace":
+            return []
+        names = self.table.index[self.table["markers"] > 0]
+        return [
+            f"Markers stand in {listed(list(names))}. To fill them, pass "
+            f"--missing {shlex.join(self.markers)}"
+        ]
+
+    def of_fill(self, imputer: Any, counts: pd.DataFrame) -> pd.DataFrame:
+        """With the cells filled and left empty, and the error to expect."""
+        suspects = self.table[_SUSPECTS]
+        table = self.table[["kind"]].join([counts, suspects.loc[:, suspects.any()]])
+        if imputer.expected_error_ is None:
+            return table
+        names = ["expected error", "linear interpolation"]
+        return table.join(imputer.expected_error_.set_axis(names, axis=1))
 
 
 def as_text(table: pd.DataFrame) -> str:
@@ -67,6 +102,6 @@ def conclude(facts: list[str], table: pd.DataFrame, options: Options) -> None:
         f"Filled {table['filled'].sum():,} cells by the method {options.model.method}, "
         f"and wrote {options.write.output}{draws}."
     )
-    with_gaps = table[table["filled"] + table["left empty"] > 0]
-    if len(with_gaps):
-        say(f"{ERRORS}:\n{as_text(with_gaps)}")
+    is_notable = table.filter(["filled", "left empty", *_SUSPECTS]).any(axis=1)
+    if is_notable.any():
+        say(f"{ERRORS}:\n{as_text(table[is_notable])}")

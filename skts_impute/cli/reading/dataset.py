@@ -1,6 +1,7 @@
 """From a table's cells to a frame that an imputer can take."""
 
 import re
+import shlex
 from dataclasses import dataclass
 from typing import Self
 
@@ -106,9 +107,7 @@ class Dataset:
             for word, line in lines.items()
         ]
         words = list(dict.fromkeys(word for lines in self.strays.values() for word in lines))
-        typed = " ".join(
-            x if re.fullmatch(r"\w+", x) else repr(x) for x in words[: 4 * _MOST_NAMED]
-        )
+        typed = shlex.join(words[: 4 * _MOST_NAMED])
         more = f", and {len(found) - _MOST_NAMED} more" * (len(found) > _MOST_NAMED)
         return (
             f"Words stand among the numbers: {', '.join(found[:_MOST_NAMED])}{more}. Leave such "

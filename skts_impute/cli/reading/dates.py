@@ -64,6 +64,8 @@ def _find_dates(
     name: str, column: pa.Array, texts: list[str], dayfirst: bool | None
 ) -> Dates | None:
     def n_read(pattern: str, some: pa.Array) -> int:
+        if not any(re.fullmatch(pattern, text) for text in texts):
+            return 0
         return Dates(name, (pattern,)).read({name: some}).notna().sum()
 
     some = pa.array(texts, TEXT)
