@@ -87,7 +87,7 @@ def test_compare_ranks():
 
 
 def test_the_demo_shows_the_blend_ahead_of_interpolation(monkeypatch):
-    counts = load_pedestrians()[:240]
+    counts = load_pedestrians()[:400]
     some = counts[[*counts.columns.drop("261 Queen Street")[:2], "261 Queen Street"]]
     monkeypatch.setattr(demo, "load_pedestrians", lambda: some)
     errors = {line[:22].strip(): float(line[22:]) for line in run("demo").out.splitlines()[-4:]}

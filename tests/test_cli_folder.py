@@ -113,7 +113,7 @@ def test_a_cluster_does_the_work():
         "processes": False,
         "host": "127.0.0.1",
         "protocol": "tcp",
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
     }
     with distributed.LocalCluster(n_workers=1, **options) as cluster:
         address = cluster.scheduler_address
