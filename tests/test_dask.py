@@ -171,3 +171,56 @@ def test_stations_inform_each_other_across_partitions(arrange, keys):
         check_index_type=False,
         atol=1e-3,
     )
+
+
+@pytest.fixture
+def folder(tmp_path):
+    frame = dated(punch(record(120, 8))).reset_index()
+    for number in range(6):
+        frame[20 * number :][:20].to_parquet(tmp_path / f"{number}.parquet", index=False)
+    return tmp_path, frame
+
+
+@pytest.mark.parametrize(
+    "select",
+    [
+        lambda path: dd.read_parquet(path, columns=["time", "a"]),
+        lambda path: dd.read_parquet(path)[["time", "a"]],
+        lambda path: dd.read_parquet(path).drop(columns=list("bcdefgh")),
+    ],
+)
+def test_partitions_that_the_optimiser_joins_are_filled(folder, select):
+    imputer = make("linear", time_column="time")
+    filled = imputer.fit_transform(select(folder[0])).compute()
+    assert_allclose(filled, imputer.fit_transform(folder[1][["time", "a"]]))
+
+
+@pytest.mark.parametrize(("keep_keys", "stored"), [(False, True), ("index", False)])
+def test_a_filter_after_a_lazy_fill_keeps_the_order(folder, keep_keys, stored):
+    lazy = dd.read_parquet(folder[0]) if stored else dd.from_pandas(folder[1], 3)
+    filled = make("linear", time_column="time", keep_keys=keep_keys).fit_transform(lazy)
+    whole = filled.compute()
+    pd.testing.assert_frame_equal(filled[filled["a"] > 0].compute(), whole[whole["a"] > 0])
+
+
+def test_set_output_stays_lazy_and_keeps_the_index():
+    frame = dated(punch(record()))
+    imputer = make("linear").set_output(transform="pandas")
+    filled = imputer.fit_transform(dd.from_pandas(frame, 3))
+    assert isinstance(filled, dd.DataFrame)
+    pd.testing.assert_frame_equal(filled.compute(), imputer.transform(frame))
+
+
+@pytest.mark.parametrize("as_index", [False, True])
+def test_series_told_by_two_columns_span_partitions(tmp_path, as_index):
+    frame = long_frame(punch(record(240).reshape(4, 60, 3), 0.4)).reset_index()
+    frame = frame.assign(depth=frame["site"].isin(["s0", "s2"]), site=frame["site"] < "s2")
+    frame = frame.sort_values("time", kind="stable", ignore_index=True)
+    keys = {"time_column": "time", "series_column": ["site", "depth"]}
+    if as_index:
+        frame, keys = frame.set_index(["time", "site", "depth"]), {}
+    for number in range(4):
+        frame[60 * number :][:60].to_parquet(tmp_path / f"{number}.parquet")
+    imputer = make("linear", **keys)
+    filled = imputer.fit_transform(dd.read_parquet(tmp_path)).compute()
+    assert_allclose(filled, imputer.transform(frame))

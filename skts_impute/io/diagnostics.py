@@ -3,9 +3,11 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 
 from ..panel import Panel
 from .reading import Parsed
+from .values import is_categorical
 
 
 def check_readings(parsed: Parsed) -> None:
@@ -49,6 +51,7 @@ def warn_if_series_are_joined(parsed: Parsed) -> None:
         is_text = (
             len(levels) > 1 and isinstance(levels[0], str) and parsed.panel.step_seconds is None
         )
+        is_text &= not is_categorical(pd.DataFrame(parsed.rows).dtypes.iloc[number])
         if is_text and np.count_nonzero(np.diff(codes)) == len(levels) - 1:
             warnings.warn(
                 f"Column {name!r} is read as a category of one long series. If it tells series "

@@ -5,6 +5,7 @@ from typing import Any
 
 import narwhals as nw
 import pandas as pd
+import pyarrow
 
 
 def is_frame(X: Any) -> bool:
@@ -44,6 +45,17 @@ def to_foreign(frame: pd.DataFrame, original: nw.DataFrame, unchanged: Collectio
     if not changed.shape[1]:
         return original.select(list(frame.columns)).to_native()
     result = _from_pandas(changed, original.implementation).with_columns(restored)
+    if original.implementation.is_pyarrow():
+        # Arrow has several spellings of text and dictionaries, which are all one to narwhals.
+        table, given = result.to_native(), original.to_native().schema
+        is_text = {
+            name for name, dtype in original.schema.items() if dtype in (nw.String, nw.Categorical)
+        }
+        fields = [
+            given.field(f.name) if f.name in is_text and changed[f.name].dtype.kind == "O" else f
+            for f in table.schema
+        ]
+        result = nw.from_native(table.cast(pyarrow.schema(fields)))
     kept = [original[name] for name in frame.columns if name in unchanged]
     return result.with_columns(kept).select(list(frame.columns)).to_native()
 
@@ -53,6 +65,4 @@ def to_library(frame: pd.DataFrame, library: str) -> Any:
 
 
 def _from_pandas(frame: pd.DataFrame, backend: Any) -> nw.DataFrame:
-    import pyarrow
-
     return nw.from_arrow(pyarrow.Table.from_pandas(frame, preserve_index=False), backend=backend)

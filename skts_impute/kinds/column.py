@@ -9,7 +9,7 @@ from ..panel import Panel
 from ..panel.neighbours import nearest_rows
 
 #: Enough readings to tell a kind, and few enough to cost nothing beside linear interpolation.
-_SAMPLE_READINGS, _STRETCHES = 4096, 8
+_SAMPLE_ROWS = 4096
 _FEWEST_SAMPLED = 200
 
 
@@ -82,6 +82,14 @@ class Column:
         """The values in those rows; NaN for -1."""
         return np.where(rows < 0, np.nan, self.values[rows])
 
+    def beside(self, rows: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """For readings in those rows, the ones that many readings away; NaN beyond the series."""
+        offsets, places = self.panel.offsets, np.searchsorted(self.rows, rows) + steps[:, None]
+        found, series = self.rows.take(places, mode="clip"), np.searchsorted(offsets, rows, "right")
+        exists = (places >= 0) & (places < len(self.rows))
+        exists &= (found >= offsets[series - 1]) & (found < offsets[series])
+        return np.where(exists, self.values[found], np.nan)
+
     def distance(self, rows: np.ndarray) -> np.ndarray:
         """The time from each row to its one of ``rows``; infinite for -1."""
         return np.where(rows < 0, np.inf, np.abs(self.panel.times[rows] - self.panel.times))
@@ -101,18 +109,7 @@ class Column:
 
 def sampled_columns(panel: Panel) -> list[Column]:
     """Each feature over a few stretches of rows spread through the panel, or over all if sparse."""
-    sample = panel
-    if panel.n_rows > 2 * _SAMPLE_READINGS:
-        length = min(_SAMPLE_READINGS // _STRETCHES, panel.typical_length)
-        starts = np.linspace(0, panel.n_rows - length, _SAMPLE_READINGS // length).astype(int)
-        series = np.searchsorted(panel.offsets, starts, side="right") - 1
-        is_short = panel.lengths[series] <= length
-        starts, first = np.unique(
-            np.where(is_short, panel.offsets[series], starts), return_index=True
-        )
-        sample = panel.stretches(
-            starts, np.minimum(starts + length, panel.offsets[series[first] + 1])
-        )
+    sample = panel.spread_sample(_SAMPLE_ROWS)
     counts = np.count_nonzero(~sample.missing, axis=0)
     return [
         Column((sample if count >= _FEWEST_SAMPLED else panel).feature(number))

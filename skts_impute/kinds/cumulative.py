@@ -52,7 +52,7 @@ class Cumulative(Kind):
     def violations(self, column: Column) -> np.ndarray:
         """The falls that are no reset, since they keep most of the count."""
         previous = column.at(column.before)
-        return (column.values < previous) & (column.values > previous / 2)
+        return (column.values < previous) & ((column.values > previous / 2) | (column.values < 0))
 
     def encode(self, column: Column) -> np.ndarray:
         rises = np.diff(column.values.astype(float), prepend=np.nan)

@@ -17,6 +17,8 @@ _OVERFLOWS = {
 _ABSURD = 1e30
 _FEWEST_OTHERS = 4
 _FEWEST_REPEATS = 3
+#: A positive number that is no run of nines, and commoner than this, is a machine's rated output.
+_MOST_SHARE = 0.1
 
 
 def look_like_markers(values: np.ndarray) -> np.ndarray:
@@ -49,13 +51,18 @@ def find_markers(column: Column) -> np.ndarray:
     rest = np.flatnonzero(~is_marker)
     if len(rest) > _FEWEST_OTHERS:
         for end, others in ((rest[0], rest[1:]), (rest[-1], rest[-2::-1])):
-            if counts[end] >= _FEWEST_REPEATS and _is_far(values[end], values[others]):
+            is_usual = values[end] > 0 and counts[end] > _MOST_SHARE * counts.sum()
+            if (
+                counts[end] >= _FEWEST_REPEATS
+                and not is_usual
+                and _is_far(values[end], values[others])
+            ):
                 is_marker[end] = _interrupts(values[end], column)
     return values[is_marker]
 
 
 def _is_far(value: float, others: np.ndarray) -> bool:
-    """``others`` come nearest first. A floor of 0 and a machine's rated power are no markers."""
+    """``others`` come nearest first. A floor, at 0 or above it, is no marker."""
     distance, span = abs(others[0] - value), abs(others[-1] - others[0])
     is_wrong_sign = value < 0 <= others[0]
     return bool(

@@ -6,9 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from ..panel import Cells, Panel
+from ..panel import Panel
 from ..panel.moments import CHUNK_CELLS
-from ..panel.neighbours import Neighbours
 from ..utils.threads import map_on_threads
 from .base import Kind
 from .column import Column, sampled_columns
@@ -20,9 +19,10 @@ MARKER, SPIKE, STUCK = 1, 2, 3
 _FEWEST_JUMPS = 30
 #: A spike is this many times a large ordinary jump, and this many times the scatter around it.
 #: They flag about one in 10,000 of the pretraining sets' readings.
-_TIMES_JUMP, _TIMES_SCATTER = 3.5, 4.0
-#: The 95th over the 75th percentile of Gaussian jumps. Heavier tails raise the bar for a spike.
-_GAUSSIAN_TAIL = 1.7
+_TIMES_JUMP, _TIMES_SCATTER = 3.0, 3.0
+#: For Gaussian data: the 90th over the 60th percentile of jumps, and the 98th over the 75th of
+#: readings.
+_GAUSSIAN_TAIL, _GAUSSIAN_SKEW = 1.95, 3.05
 _NEIGHBOURS = 5
 #: A stuck run is this many times as long as a long ordinary one, and of at least so many readings.
 _TIMES_RUN, _SHORTEST_STUCK = 8, 12
@@ -98,25 +98,26 @@ class Screen:
             column.values,
         )
         reach = max(high - low, 1e-3 * max(abs(low), abs(high)))
-        has_far = extremes[0] < low - reach or extremes[1] > high + reach
-        beside_jumps = _beside_jumps(values, jump)
-        if not (has_far or len(self.markers[number]) or len(beside_jumps) or stuck):
+        lowest, highest = self.lowest[number] - 2 * reach, self.highest[number] + 2 * reach
+        markers, rows = self.markers[number], _beside_jumps(values, jump)
+        if extremes[0] < lowest or extremes[1] > highest:
+            # A marker that fit never saw is known by its looks, and by lying far out of range.
+            distinct = np.unique(values[(values < lowest) | (values > highest)])
+            markers = np.append(markers, distinct[look_like_markers(distinct.astype(float))])
+        if np.isfinite(jump) and (extremes[0] < low - reach / 4 or extremes[1] > high + reach / 4):
+            # Between two gaps no jump shows, so there a reading is looked at if it is out of range.
+            odd = np.flatnonzero((values < low - reach / 4) | (values > high + reach / 4))
+            is_alone = np.isnan(values[odd - 1]) | np.isnan(values.take(odd + 1, mode="clip"))
+            rows = np.append(rows, odd[is_alone])
+        if not (len(markers) or len(rows) or stuck):
             return None
         reasons = np.zeros(len(values), dtype=np.int8)
-        is_far = (values < low - reach) | (values > high + reach)
-        # A marker that fit never saw is known by its looks, and by lying beyond all that fit did.
-        is_beyond = (values < self.lowest[number] - 2 * reach) | (
-            values > self.highest[number] + 2 * reach
-        )
-        distinct = np.unique(values[is_beyond])
-        markers = np.append(
-            self.markers[number], distinct[look_like_markers(distinct.astype(float))]
-        )
-        reasons[np.isin(values, markers)] = MARKER
-        column = Column(column.panel.hide(reasons[:, None] > 0), column.causal)
-        rows = np.union1d(beside_jumps, np.flatnonzero(is_far))
-        if np.isfinite(jump) and len(rows := rows[reasons[rows] == 0]):
-            reasons[rows[_are_spikes(column, rows, jump, is_far[rows])]] = SPIKE
+        if len(markers):
+            reasons[np.isin(values, markers)] = MARKER
+            column = Column(column.panel.hide(reasons[:, None] > 0), column.causal)
+        if len(rows := rows[reasons[rows] == 0]):
+            is_far = (values[rows] < low - reach) | (values[rows] > high + reach)
+            reasons[rows[_are_spikes(column, rows, jump, is_far)]] = SPIKE
         if stuck and np.isfinite(self.run[number]):
             rows = _stuck_rows(column, self.run[number])
             reasons[rows[(values[rows] > low) & (values[rows] < high) & (values[rows] != 0)]] = (
@@ -127,12 +128,15 @@ class Screen:
 
 def _markers(sample: Column, column: Column, extremes: np.ndarray) -> np.ndarray:
     """All rows are searched only if the sample, or an extreme far beyond it, gives cause."""
-    found, (low, high) = find_markers(sample), sample.tally[0][[0, -1]]
-    is_beyond = extremes[0] < low - (high - low) / 2 or extremes[1] > high + (high - low) / 2
-    is_all = sample.panel.n_rows == column.panel.n_rows
+    found = find_markers(sample)
+    if sample.panel.n_rows == column.panel.n_rows:
+        return found
+    low, high = sample.tally[0][[0, -1]]
+    far = extremes[np.abs(extremes - (low + high) / 2) > high - low]
+    repeats = any(np.count_nonzero(column.values == each) > 1 for each in far)
     return (
         find_markers(column)
-        if not is_all and (len(found) or is_beyond or look_like_markers(extremes).any())
+        if len(found) or repeats or look_like_markers(extremes).any()
         else found
     )
 
@@ -145,8 +149,17 @@ def _ordinary(column: Column) -> tuple[float, ...]:
     sizes = np.sort(np.abs(column.jumps[column.jumps != 0]))
     if len(sizes) < _FEWEST_JUMPS:
         return *values[[0, -1, 0, -1]], np.inf, np.inf
-    usual, large = sizes[[int(0.75 * len(sizes)), int(0.95 * len(sizes))]]
-    jump = _TIMES_JUMP * large * max(large / usual / _GAUSSIAN_TAIL, 1) ** 2
+    usual, large = sizes[[int(0.6 * len(sizes)), int(0.9 * len(sizes))]]
+    lower, middle, upper = values[np.searchsorted(shares, [0.25, 0.5, 0.75])]
+    # Peaks are the nature of a feature whose readings have a long tail.
+    skew = max(high - middle, middle - low) / max(upper - middle, middle - lower, 1e-300)
+    extent = (high - low) * min(max(skew / _GAUSSIAN_SKEW, 1), 100) ** 2
+    jump = _TIMES_JUMP * large
+    # Heavy-tailed jumps raise the bar, but not beyond what the readings' own range allows.
+    jump = min(
+        max(jump, min(jump * max(large / usual / _GAUSSIAN_TAIL, 1) ** 1.5, 0.6 * extent)),
+        1.5 * extent,
+    )
     if low == high or counts[0] > counts.sum() / 2:
         # Every storm is a spike to a feature that is nearly always dry; only the absurd is none.
         low, high = values[0], max(values[int(0.95 * (len(values) - 1))], high)
@@ -167,9 +180,9 @@ def _beside_jumps(values: np.ndarray, jump: float) -> np.ndarray:
     """The rows either side of any jump of that size, in one quick pass."""
     found = [np.empty(0, dtype=np.intp)]
     for start in range(0, len(values) - 1, CHUNK_CELLS // 4) if np.isfinite(jump) else ():
-        jumps = np.diff(values[start : start + CHUNK_CELLS // 4 + 1])
-        if np.fmax.reduce(jumps) > jump or np.fmin.reduce(jumps) < -jump:
-            rows = start + np.flatnonzero(np.abs(jumps) > jump)
+        sizes = np.diff(values[start : start + CHUNK_CELLS // 4 + 1])
+        if np.fmax.reduce(np.abs(sizes, out=sizes)) > jump:
+            rows = start + np.flatnonzero(sizes > jump)
             found += [rows, rows + 1]
     return np.concatenate(found)
 
@@ -179,16 +192,13 @@ def _are_spikes(column: Column, rows: np.ndarray, jump: float, is_far: np.ndarra
 
     From one side alone it could be the start of a new level, so it must also be far out of range.
     """
-    near = Neighbours(column.panel).around(Cells(rows, np.zeros_like(rows)))
     heights, scatter = [], []
     for side in (-1,) if column.causal else (-1, 1):
-        others = np.ma.masked_invalid(
-            [near.reading(side * k)[0] for k in range(1, _NEIGHBOURS + 1)]
-        )
-        # Of three, so that a second spike beside this one does not move it.
-        level = np.ma.median(others[:3], axis=0).filled(np.nan)
+        others = column.beside(rows, side * np.arange(1, _NEIGHBOURS + 1))
+        # The median of three, so that a second spike beside this one does not move it.
+        level = np.where(np.isnan(others[2]), others[0], np.sort(others[:3], axis=0)[1])
         heights.append(column.values[rows] - level)
-        scatter.append(np.abs(others - level).filled(0))
+        scatter.append(np.nan_to_num(np.abs(others - level)))
     lowest, highest = np.fmin.reduce(heights), np.fmax.reduce(heights)
     height = np.where(lowest > 0, lowest, -highest)
     is_flanked = (len(heights) == 2) & ~np.isnan(heights).any(axis=0)

@@ -13,6 +13,7 @@ from .season import Season, resolve_period
 
 #: Only the nearest readings matter, and a margin this wide nearly always holds enough of them.
 _CONTEXT_ROWS = 200
+_ROWS_FOR_MEAN = 16_384
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +28,13 @@ class Interpolation(Method):
         return "none"
 
     def fit(self, panel: Panel, rng: np.random.Generator) -> "InterpolationModel":
-        typical, unseen = panel.moments.mean.copy(), np.isnan(panel.moments.lowest)
+        unseen = np.isnan(panel.extremes[0])
+        # A line needs the mean only for a series with no reading, so some of the rows will do.
+        some = panel.spread_sample(_ROWS_FOR_MEAN)
+        is_enough = (
+            self.rule in ("linear", "pchip") and (np.isnan(some.extremes[0]) == unseen).all()
+        )
+        typical = (some if is_enough else panel).moments.mean.copy()
         if self.rule == "median":
             typical[~unseen] = np.nanmedian(panel.values[:, ~unseen], axis=0)
         return InterpolationModel(self.rule, typical, unseen, self.causal)

@@ -179,6 +179,17 @@ class Panel:
             is_excerpt=self.is_excerpt or self.n_series == 1,
         )
 
+    def spread_sample(self, n_rows: int) -> Self:
+        """About that many rows, in a few stretches or short series. It is quick, and not random."""
+        if self.n_rows <= 2 * n_rows:
+            return self
+        length = min(n_rows // 8, self.typical_length)
+        starts = np.linspace(0, self.n_rows - length, n_rows // length).astype(int)
+        series = np.searchsorted(self.offsets, starts, side="right") - 1
+        starts = np.where(self.lengths[series] <= length, self.offsets[series], starts)
+        starts, first = np.unique(starts, return_index=True)
+        return self.stretches(starts, np.minimum(starts + length, self.offsets[series[first] + 1]))
+
     def subsample(self, max_cells: int, rng: np.random.Generator, cycle: int = 1) -> Self:
         """About ``max_cells`` cells, spread evenly, in long stretches of whole cycles."""
         if self.values.size <= max_cells:

@@ -28,20 +28,33 @@ def interpolate(panel: Panel, fallback: np.ndarray | float = 0.0) -> np.ndarray:
             levels = np.repeat(fallbacks[group], panel.n_series)
             missing = _hold_ends(line, missing, offsets[: len(levels) + 1], levels)
         gaps = np.flatnonzero(missing)
-        if len(gaps):
-            is_sparse = len(gaps) > len(line) // 2
-            knots = np.flatnonzero(~missing) if is_sparse else _borders(gaps, len(line))
+        if len(gaps) > len(line) // 2:
+            knots = np.flatnonzero(~missing)
             line[gaps] = np.interp(axis[gaps], axis[knots], line[knots])
+        elif len(gaps):
+            # With few gaps it is quicker to find their edges than to list all readings.
+            left, right = _edges(gaps, len(line))
+            start, value = axis[left], line[left].astype(float, copy=False)
+            slope = (line[right] - value) / np.maximum(axis[right] - start, 1e-300)
+            line[gaps] = slope * (axis[gaps] - start) + value
     return filled
 
 
-def _borders(gaps: np.ndarray, n_rows: int) -> np.ndarray:
-    """The rows either side of each run of missing rows."""
-    ends = np.flatnonzero(np.diff(gaps) > 1)
-    borders = np.empty(2 * len(ends) + 2, dtype=np.intp)
-    borders[0], borders[-1] = gaps[0] - 1, gaps[-1] + 1
-    borders[1:-1:2], borders[2:-1:2] = gaps[ends] + 1, gaps[ends + 1] - 1
-    return borders[int(borders[0] < 0) : len(borders) - int(borders[-1] == n_rows)]
+def _edges(gaps: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The readings either side of each missing row; the same one twice at an end of the line."""
+    is_break = gaps[1:] - gaps[:-1] > 1
+    # Each run's first row hands its edge on to the rest, counted from either end of the line.
+    left, right = gaps.copy(), n_rows - gaps
+    left[1:] *= is_break
+    right[:-1] *= is_break
+    np.maximum.accumulate(left, out=left)
+    np.maximum.accumulate(right[::-1], out=right[::-1])
+    left, right = left - 1, n_rows + 1 - right
+    if gaps[0] == 0:
+        left = np.where(left < 0, right, left)
+    if gaps[-1] == n_rows - 1:
+        right = np.where(right == n_rows, left, right)
+    return left, right
 
 
 def _hold_ends(

@@ -17,5 +17,10 @@ def fill_lazily(
     X = settled(X)
     spread = map_by_time if imputer.model_.context.other_series else map_with_margins
     result = spread(X, fill, meta, Margins.of(X, keys, imputer.context_rows_, markers))
-    keeps_index = is_array(X) or keys.keep != "index" or not keys.columns
-    return result if keeps_index else result.clear_divisions()
+    if is_array(X):
+        return result
+    if keys.keep == "index" and keys.columns:
+        result = result.clear_divisions()
+    # The result has two sources, X and the margins, so Dask would doubt that a filter of it lines
+    # up with it, and shuffle both. Selecting all partitions makes it one source again.
+    return result.partitions[list(range(result.npartitions))]
