@@ -15,13 +15,14 @@ test: $(VENV)/ready
 test-oldest:
 	$(PYTHON) -m venv $(OLDEST)
 	sed -n 's/^    \([^ ]*\)>=\([0-9.]*\).*/\1==\2/p' setup.cfg > $(OLDEST)/pins.txt
-	$(OLDEST)/bin/pip install -q -r $(OLDEST)/pins.txt -e . hypothesis polars pytest pytest-xdist
+	$(OLDEST)/bin/pip install -q -r $(OLDEST)/pins.txt -e . hypothesis numpydoc polars pytest pytest-xdist
 	$(OLDEST)/bin/pytest -q -n auto --dist loadgroup
 
 lint: $(VENV)/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 docs: $(VENV)/ready
 	$(BIN)/sphinx-build -q -W --keep-going docs site

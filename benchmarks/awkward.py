@@ -55,6 +55,48 @@ def awkward_column(rng, n_rows, earlier):
     )
 
 
+def planted_columns(rng, n_rows):
+    """One column of each kind that forbids some values, by name."""
+    hours, walk = np.arange(n_rows), rng.standard_normal(n_rows).cumsum()
+    sun = np.sin(hours * np.pi / 12).round(9).clip(0) * rng.uniform(1, 2, n_rows)
+    marked = np.where(rng.random(n_rows) < 0.03, -9999, 20 + np.sin(hours / 4))
+    return {
+        "meter": 500 + sun.cumsum(),
+        "sun": sun,
+        "north": 15 * rng.standard_normal(n_rows) % 360,
+        "code": rng.choice([1, 3, 17, 25], n_rows // 6 + 1).repeat(6)[:n_rows],
+        "capped": (97 + 8 * np.sin(hours / 2) + rng.standard_normal(n_rows)).clip(max=100),
+        "people": np.exp(9 + 6 * hours / n_rows + 0.01 * walk),
+        "marked": marked,
+    }
+
+
+def check_possible(imputer, X, result, is_fill):
+    """What each kind promises; and for the planted columns, given data enough, what they ask."""
+    series = X.index.get_level_values(0) if X.index.nlevels > 1 else np.zeros(len(X))
+    is_literal = isinstance(imputer, si.InterpolationImputer)
+    is_causal = getattr(imputer, "causal", False)
+    for name, kind in imputer.kinds_.items():
+        given, values = X[name], result[name]
+        fills, is_plain = values[given.isna()], given.count() >= 100
+        if kind == "category" or (name == "code" and is_plain):
+            assert set(fills) <= set(given), name
+        if kind == "static" and not is_causal:
+            is_constant = given.groupby(series).nunique() <= 1
+            assert (values.groupby(series).nunique()[is_constant] == 1).all(), name
+        if kind == "positive" or (name == "people" and is_plain):
+            assert (fills > 0).all() or getattr(imputer, "method", "") == "seasonal", name
+        if not is_plain:
+            continue
+        is_in_order = X.index.is_monotonic_increasing and X.index.is_unique
+        if name == "meter" and is_in_order and not is_literal and (is_fill or not is_causal):
+            assert not (values.groupby(series).diff() < 0).any(), name
+        if name == "north" and is_fill:
+            assert not fills.between(90, 270).mean() > 0.02, name
+        assert name != "capped" or not (fills > 100).any(), name
+        assert name != "marked" or not (fills < 0).any(), name
+
+
 def awkward_index(rng, n_rows):
     hours = pd.date_range("2024-10-26 20:00", periods=n_rows, freq="h", tz="Europe/Paris")
     uneven = pd.Timestamp("2024") + pd.to_timedelta(rng.exponential(size=n_rows).cumsum(), "min")
@@ -78,12 +120,16 @@ def make_case(seed):
     n_rows, columns = rng.choice([1, 2, 3, 7, 30, 120, 400, 1200], p=[*[0.13] * 7, 0.09]), []
     for _ in range(rng.integers(1, 6)):
         columns.append(awkward_column(rng, n_rows, columns))
+    planted = planted_columns(rng, n_rows)
+    names = [str(name) for name in rng.choice(list(planted), rng.integers(4), replace=False)]
+    columns += [planted[name] for name in names]
+    names = [f"x{number}" for number in range(len(columns) - len(names))] + names
     values = np.column_stack(columns).astype(rng.choice(["f8", "f8", "f4"]))
     values[
         rng.random(values.shape) < rng.choice([0.02, 0.2, 0.6, 0.99], p=[0.3, 0.4, 0.2, 0.1])
     ] = np.nan
     values[rng.integers(n_rows) :][: rng.integers(n_rows // 3 + 1)] = np.nan
-    return pd.DataFrame(values, index=awkward_index(rng, n_rows))
+    return pd.DataFrame(values, index=awkward_index(rng, n_rows), columns=names)
 
 
 def check_imputer(imputer, X, rng):
@@ -97,6 +143,8 @@ def check_imputer(imputer, X, rng):
         assert (result.min() >= 0)[~(X < 0).any()].all()
         kept = result.where(given.notna().to_numpy())
         pd.testing.assert_frame_equal(kept, given, check_exact=True)
+        if len(result) == len(X):
+            check_possible(imputer, X, result, is_fill=result is results[0])
 
 
 def as_panel(X):

@@ -1,7 +1,4 @@
-"""Pictures of gaps, fills and models. Each function draws on ``ax``, or a new one, and returns it.
-
-Those that take X also take ``missing_values``, ``time_column`` and ``series_column``.
-"""
+"""Pictures of gaps, fills and models."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -27,7 +24,33 @@ _MOST_LABELS = 40
 
 
 def gaps(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
-    """Where the gaps are: one band for each feature, darker where more is missing."""
+    """Show where the gaps are: a band for each feature, darker where more is missing.
+
+    Crosses mark suspect readings.
+
+    Parameters
+    ----------
+    X : array, frame or list
+        In any form that the imputers take.
+    ax : matplotlib Axes, default=None
+        Where to draw; by default on a new figure.
+    **options : dict
+        ``missing_values``, ``time_column``, ``series_column`` and ``targets``, as for the imputers.
+
+    Returns
+    -------
+    matplotlib Axes
+        The picture.
+
+    See Also
+    --------
+    skts_impute.gaps.summary : The same in numbers.
+
+    Examples
+    --------
+    >>> X = np.array([[1.0], [np.nan], [3.0], [4.0]])
+    >>> ax = gaps(X)
+    """
     parsed, ax = read_with(X, **options), _axes(ax)
     panel = parsed.panel
     starts = np.unique(np.linspace(0, panel.n_rows, _MOST_POINTS, endpoint=False).astype(int))
@@ -71,7 +94,31 @@ def gaps(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
 
 
 def gap_lengths(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
-    """How many cells are missing in gaps of each length."""
+    """Show how many cells are missing in gaps of each length.
+
+    Parameters
+    ----------
+    X : array, frame or list
+        In any form that the imputers take.
+    ax : matplotlib Axes, default=None
+        Where to draw; by default on a new figure.
+    **options : dict
+        ``missing_values``, ``time_column``, ``series_column`` and ``targets``, as for the imputers.
+
+    Returns
+    -------
+    matplotlib Axes
+        The picture.
+
+    See Also
+    --------
+    skts_impute.gaps.gap_lengths : The lengths themselves.
+
+    Examples
+    --------
+    >>> X = np.array([[1.0], [np.nan], [3.0], [4.0]])
+    >>> ax = gap_lengths(X)
+    """
     lengths, ax = describe.gap_lengths(X, **options).to_numpy(), _axes(ax)
     octaves = np.ceil(np.log2(lengths)).astype(int)
     cells, counts = np.bincount(octaves, lengths, minlength=1), np.bincount(octaves, minlength=1)
@@ -97,18 +144,41 @@ def fills(
     ax: Axes | None = None,
     **options: Any,
 ) -> Axes:
-    """One feature's readings and fills.
+    """Show one feature's readings and fills, with crosses on suspect readings.
 
     Parameters
     ----------
-    filled, interval, truth
-        In the form of X: the results of ``transform`` and ``transform_interval``, and the values
-        that were hidden.
+    X : array, frame or list
+        In any form that the imputers take.
+    filled : in the form of X
+        The result of ``transform``.
     feature : column name or number, default=None
         By default the one with the longest filled gap.
+    interval : (lower, upper), default=None
+        The result of ``transform_interval``.
+    truth : in the form of X, default=None
+        The values that were hidden.
     rows : slice, default=None
         Which rows to show, counted in time order through the series in turn. By default the
         surroundings of the longest filled gap.
+    ax : matplotlib Axes, default=None
+        Where to draw; by default on a new figure.
+    **options : dict
+        ``missing_values``, ``time_column``, ``series_column`` and ``targets``, as for the imputers.
+
+    Returns
+    -------
+    matplotlib Axes
+        The picture.
+
+    See Also
+    --------
+    gaps : Where to look.
+
+    Examples
+    --------
+    >>> X = np.array([[1.0], [np.nan], [3.0], [4.0]])
+    >>> ax = fills(X, np.array([[1.0], [2.0], [3.0], [4.0]]))
     """
     parsed, ax = read_with(X, **options), _axes(ax)
     names, completed = list(parsed.columns.names), _aligned(filled, parsed, options)
@@ -166,7 +236,28 @@ def fills(
 
 
 def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """The errors in the result of `compare`, or in an ``AutoImputer``'s ``report_``."""
+    """Show several imputers' errors side by side.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The result of `compare`, or an ``AutoImputer``'s ``report_``.
+    ax : matplotlib Axes, default=None
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The picture.
+
+    See Also
+    --------
+    skts_impute.compare : Makes the table.
+
+    Examples
+    --------
+    >>> ax = comparison(pd.DataFrame({"mae": [0.4, 0.2]}, index=["linear", "auto"]))
+    """
     errors, ax = table["mae"].sort_values(ascending=False), _axes(ax)
     bars = ax.barh(range(len(errors)), errors, color=["#9aa0a8"] * (len(errors) - 1) + [_FILL])
     ax.bar_label(bars, fmt="%.3g", padding=3)
@@ -177,7 +268,30 @@ def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 def training(estimator: Any, *, ax: Axes | None = None) -> Axes:
-    """A fitted network's losses, epoch by epoch."""
+    """Show a network's losses, epoch by epoch.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Any fitted one with a ``net_``.
+    ax : matplotlib Axes, default=None
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The picture.
+
+    See Also
+    --------
+    skts_impute.ResidualNetImputer : One such estimator.
+
+    Examples
+    --------
+    >>> from skts_impute import ResidualNetImputer
+    >>> X = np.sin(np.arange(100) / 5)[:, None]
+    >>> ax = training(ResidualNetImputer(max_epochs=2).fit(X))
+    """
     if not hasattr(estimator, "net_"):
         raise ValueError(f"{type(estimator).__name__} has no trained network. Give a fitted one.")
     history, ax = estimator.net_.history, _axes(ax)
@@ -194,7 +308,29 @@ def training(estimator: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def structure(estimator: Any, *, ax: Axes | None = None) -> Axes:
-    """The associations between variables that a fitted SASA estimator has learned."""
+    """Show the associations between variables that SASA has learned.
+
+    Parameters
+    ----------
+    estimator : SASAClassifier or SASARegressor
+        A fitted one.
+    ax : matplotlib Axes, default=None
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The picture.
+
+    See Also
+    --------
+    skts_impute.SASAClassifier : Learns them.
+
+    Examples
+    --------
+    >>> from skts_impute import SASAClassifier, datasets
+    >>> ax = structure(SASAClassifier(max_epochs=1).fit(*datasets.make_panel(20, 8, 3)))
+    """
     if not hasattr(estimator, "structure_"):
         raise ValueError(
             f"{type(estimator).__name__} has no structure_. Give a fitted SASA estimator."

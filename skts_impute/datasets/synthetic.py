@@ -21,19 +21,33 @@ def make_panel(
     missing: float = 0.0,
     random_state: Any = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Labelled series whose features mix a cycle, a slow drift and a trend set by the class.
+    """Generate labelled series whose features mix a cycle, a drift and a trend set by the class.
 
     Parameters
     ----------
+    n_series, n_steps, n_features : int, default=100, 48 and 5
+        The shape of the panel.
+    n_classes : int, default=2
+        The number of labels.
+    period : int, default=12
+        The steps in the cycle.
     noise : float, default=0.1
         The standard deviation of each reading's own error.
     missing : float, default=0.0
         The share of cells to remove at random.
+    random_state : int, RandomState, Generator or None, default=None
+        Decides all that is random.
 
     Returns
     -------
     X : ndarray of shape (n_series, n_steps, n_features)
+        The readings.
     y : ndarray of shape (n_series,)
+        The classes.
+
+    See Also
+    --------
+    load_pedestrians : A real record.
 
     Examples
     --------
@@ -60,17 +74,32 @@ def make_panel(
 def make_conditional(
     kind: str, n_samples: int = 200, *, random_state: Any = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One input, and an output whose distribution no Gaussian fits.
+    """Generate one input, and an output whose distribution no Gaussian fits.
 
     Parameters
     ----------
     kind : {"exponential", "heteroscedastic", "multimodal", "butterfly"}
         The first three are from Aggarwal et al. (2019).
+    n_samples : int, default=200
+        The number of rows.
+    random_state : int, RandomState, Generator or None, default=None
+        Decides all that is random.
 
     Returns
     -------
     X : ndarray of shape (n_samples, 1)
+        The input.
     y : ndarray of shape (n_samples,)
+        The output.
+
+    See Also
+    --------
+    skts_impute.CGANRegressor : Learns such distributions.
+
+    Examples
+    --------
+    >>> make_conditional("butterfly", 50, random_state=0)[0].shape
+    (50, 1)
     """
     check_choice("kind", kind, CONDITIONAL_KINDS)
     check_count("n_samples", n_samples)

@@ -17,8 +17,30 @@ Length = int | tuple[int, int]
 
 
 def point_mask(X: Any, rate: float = 0.1, *, random_state: Any = None, **options: Any) -> Any:
-    """Single cells, each with probability ``rate``.
+    """Choose single cells to hide, each on its own.
 
+    Parameters
+    ----------
+    X : array, frame or list
+        In any form that the imputers take.
+    rate : float, default=0.1
+        About this share of the readings is hidden.
+    random_state : int, RandomState, Generator or None, default=None
+        Decides all that is random.
+    **options : dict
+        ``missing_values``, ``time_column``, ``series_column`` and ``targets``, as for the imputers.
+
+    Returns
+    -------
+    array, frame or list
+        Booleans in the form of X, true at the readings to hide.
+
+    See Also
+    --------
+    hide : Applies a mask.
+
+    Examples
+    --------
     >>> point_mask(np.ones((1000, 3)), 0.2, random_state=0).mean().round(1)
     np.float64(0.2)
     """
@@ -28,7 +50,36 @@ def point_mask(X: Any, rate: float = 0.1, *, random_state: Any = None, **options
 def block_mask(
     X: Any, rate: float = 0.1, length: Length = (6, 24), *, random_state: Any = None, **options: Any
 ) -> Any:
-    """Runs of ``length`` rows, or of ``(shortest, longest)``, in one feature at a time."""
+    """Choose runs of rows to hide, in one feature at a time.
+
+    Parameters
+    ----------
+    X : array, frame or list
+        In any form that the imputers take.
+    rate : float, default=0.1
+        About this share of the readings is hidden.
+    length : int or (int, int), default=(6, 24)
+        The rows in a run, or the shortest and the longest.
+    random_state : int, RandomState, Generator or None, default=None
+        Decides all that is random.
+    **options : dict
+        ``missing_values``, ``time_column``, ``series_column`` and ``targets``, as for the imputers.
+
+    Returns
+    -------
+    array, frame or list
+        Booleans in the form of X, true at the readings to hide.
+
+    See Also
+    --------
+    outage_mask : The same in all features at once.
+    hide : Applies a mask.
+
+    Examples
+    --------
+    >>> block_mask(np.ones((5000, 3)), 0.2, length=10, random_state=0).mean().round(1)
+    np.float64(0.2)
+    """
     span = _span(length)
     return _mask(X, rate, random_state, options, lambda p, rng: hide_blocks(p, rate, span, rng))
 
@@ -36,7 +87,37 @@ def block_mask(
 def outage_mask(
     X: Any, rate: float = 0.1, length: Length = (6, 24), *, random_state: Any = None, **options: Any
 ) -> Any:
-    """Runs of rows in which all features are lost together."""
+    """Choose runs of rows in which all features are lost together.
+
+    Parameters
+    ----------
+    X : array, frame or list
+        In any form that the imputers take.
+    rate : float, default=0.1
+        About this share of the readings is hidden.
+    length : int or (int, int), default=(6, 24)
+        The rows in a run, or the shortest and the longest.
+    random_state : int, RandomState, Generator or None, default=None
+        Decides all that is random.
+    **options : dict
+        ``missing_values``, ``time_column``, ``series_column`` and ``targets``, as for the imputers.
+
+    Returns
+    -------
+    array, frame or list
+        Booleans in the form of X, true at the readings to hide.
+
+    See Also
+    --------
+    block_mask : The same in one feature at a time.
+    hide : Applies a mask.
+
+    Examples
+    --------
+    >>> mask = outage_mask(np.ones((500, 2)), random_state=0)
+    >>> bool((mask[:, 0] == mask[:, 1]).all())
+    True
+    """
     span = _span(length)
     return _mask(
         X, rate, random_state, options, lambda p, rng: hide_blocks(p, rate, span, rng, outage=True)
@@ -46,10 +127,36 @@ def outage_mask(
 def value_dependent_mask(
     X: Any, rate: float = 0.1, strength: float = 3.0, *, random_state: Any = None, **options: Any
 ) -> Any:
-    """Cells lost because of what they are, as when a sensor saturates.
+    """Choose cells to hide because of what they are, as when a sensor saturates.
 
-    A feature's highest reading is ``exp(strength)`` times as likely to go as its lowest; a
-    negative ``strength`` loses the low ones.
+    Parameters
+    ----------
+    X : array, frame or list
+        In any form that the imputers take.
+    rate : float, default=0.1
+        About this share of the readings is hidden.
+    strength : float, default=3.0
+        A feature's highest reading is ``exp(strength)`` times as likely to go as its lowest. A
+        negative strength loses the low ones.
+    random_state : int, RandomState, Generator or None, default=None
+        Decides all that is random.
+    **options : dict
+        ``missing_values``, ``time_column``, ``series_column`` and ``targets``, as for the imputers.
+
+    Returns
+    -------
+    array, frame or list
+        Booleans in the form of X, true at the readings to hide.
+
+    See Also
+    --------
+    hide : Applies a mask.
+
+    Examples
+    --------
+    >>> X = np.arange(1000.0)[:, None]
+    >>> bool(X[value_dependent_mask(X, random_state=0)].mean() > 600)
+    True
     """
 
     def choose(panel: Panel, rng: np.random.Generator) -> np.ndarray:
@@ -62,12 +169,67 @@ def value_dependent_mask(
 
 
 def copied_mask(X: Any, rate: float = 0.1, *, random_state: Any = None, **options: Any) -> Any:
-    """Gaps shaped like those of X; with none to copy, a mixture of points, blocks and outages."""
+    """Choose cells to hide in gaps shaped like those of X.
+
+    Where X has none to copy, they are a mixture of points, blocks and outages.
+
+    Parameters
+    ----------
+    X : array, frame or list
+        In any form that the imputers take.
+    rate : float, default=0.1
+        About this share of the readings is hidden.
+    random_state : int, RandomState, Generator or None, default=None
+        Decides all that is random.
+    **options : dict
+        ``missing_values``, ``time_column``, ``series_column`` and ``targets``, as for the imputers.
+
+    Returns
+    -------
+    array, frame or list
+        Booleans in the form of X, true at the readings to hide.
+
+    See Also
+    --------
+    skts_impute.compare : Uses such a mask by default.
+    hide : Applies a mask.
+
+    Examples
+    --------
+    >>> copied_mask(np.ones((500, 2)), random_state=0).shape
+    (500, 2)
+    """
     return _mask(X, rate, random_state, options, lambda p, rng: GapShapes(p).hide(rate, rng))
 
 
 def hide(X: Any, mask: Any, *, time_column: Any = None, series_column: Any = None) -> Any:
-    """A copy of X with NaN where the mask is true."""
+    """Remove the cells that a mask chooses.
+
+    Parameters
+    ----------
+    X : array, frame or list
+        In any form that the imputers take.
+    mask : booleans in the form of X
+        True at the cells to remove.
+    time_column : column name, default=None
+        As for the imputers.
+    series_column : column name or list of them, default=None
+        As for the imputers.
+
+    Returns
+    -------
+    array, frame or list
+        A copy of X with NaN in those cells.
+
+    See Also
+    --------
+    block_mask : Makes such a mask.
+
+    Examples
+    --------
+    >>> hide(np.array([[1.0, 2.0]]), [[False, True]])
+    array([[ 1., nan]])
+    """
     keys = Keys(time_column, series_column, keep=True)
     container = open_container(X, keys)
     return container.rebuild(blank(container.rows, open_mask(mask, container.rows)))

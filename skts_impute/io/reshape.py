@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..panel.grid import MAX_GRID_CELLS
 from ..panel.windows import Windows
-from ..utils.parameters import check_count
+from ..utils.parameters import check_count, check_flag
 from .clock import Clock, is_numeric, parse_stamps
 from .containers import Keys
 from .foreign import is_frame, to_foreign
@@ -18,16 +18,29 @@ from .reading import read_with
 
 
 def split_series(frame: Any, series_column: Any = None, *, return_names: bool = False) -> Any:
-    """One frame for each series of a long frame, in order of first appearance.
+    """Cut a long frame into one frame for each series, in order of first appearance.
 
     ``GridSearchCV`` can pair such a list with one label for each series.
 
     Parameters
     ----------
     frame : pandas or polars frame
-        With a ``(series, time)`` MultiIndex, or a ``series_column``, which the parts lose.
+        With a ``(series, time)`` MultiIndex, or a ``series_column``.
+    series_column : column name or list of them, default=None
+        The columns that tell series apart. The parts lose them.
     return_names : bool, default=False
-        Return the series' labels too, as a pandas Index.
+        Return the series' labels too.
+
+    Returns
+    -------
+    parts : list of frames
+        Of the frame's own library.
+    names : pandas Index
+        Each part's label, only if ``return_names``.
+
+    See Also
+    --------
+    SeriesFeatures : Turns each part into one row.
 
     Examples
     --------
@@ -35,6 +48,7 @@ def split_series(frame: Any, series_column: Any = None, *, return_names: bool = 
     >>> [part["pulse"].tolist() for part in split_series(long, "bed")]
     [[70, 72], [90]]
     """
+    check_flag("return_names", return_names)
     container = _open_frame(frame, Keys(series=series_column))
     if container.series is None or container.names is None:
         raise ValueError(
@@ -72,8 +86,22 @@ def regularize(
     Parameters
     ----------
     frame : pandas or polars frame
+        With a time in its index or in ``time_column``.
     every : str, timedelta or number, default=None
         The step, such as ``"15min"`` or ``"MS"``. By default, the frame's usual one.
+    time_column : column name, default=None
+        As for the imputers.
+    series_column : column name or list of them, default=None
+        As for the imputers.
+
+    Returns
+    -------
+    frame
+        Of the same library and columns, with at least as many rows.
+
+    See Also
+    --------
+    skts_impute.gaps.summary : Counts the gaps that the new rows bring to light.
 
     Examples
     --------
@@ -111,15 +139,31 @@ def regularize(
 def sliding_windows(
     X: Any, length: int, stride: int = 1, *, y: Any = None, **options: Any
 ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
-    """All windows of ``length`` rows in time order, as a 3-D array; none spans two series.
+    """Cut X into windows in time order, none of which spans two series.
 
     Parameters
     ----------
     X : array, frame or list
-    y : array of shape (n_rows,), optional
-        One label for each row of X. Each window's last is returned beside it.
-    **options
-        ``missing_values``, ``time_column`` and ``series_column``, as for the imputers.
+        In any form that the imputers take.
+    length : int
+        The rows in a window.
+    stride : int, default=1
+        The rows from the start of one window to the next.
+    y : array of shape (n_rows,), default=None
+        One label for each row of X.
+    **options : dict
+        ``missing_values``, ``time_column``, ``series_column`` and ``targets``, as for the imputers.
+
+    Returns
+    -------
+    windows : ndarray of shape (n_windows, length, n_features)
+        A column of levels holds each level's place in their order.
+    labels : ndarray of shape (n_windows,)
+        Each window's last label, only if ``y`` is given.
+
+    See Also
+    --------
+    SeriesFeatures : Turns each window into one row.
 
     Examples
     --------

@@ -15,7 +15,7 @@ _FEWEST_READINGS = 8
 #: Of the changes of code, the share that must skip another code, as a measurement seldom does.
 _LEAST_SKIPS = 0.3
 #: Codes that fill less of the whole numbers between them than this are no count.
-_MOST_DENSITY = 0.2
+_MOST_DENSITY = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)

@@ -94,7 +94,7 @@ class Intermittent(Kind):
         )
         persistence = float(np.clip(covariance / (variance + 1e-9), 0, 0.999))
         kind = replace(self, share=share, persistence=persistence, season=season)
-        return kind._calibrated(held_out) if held_out else kind
+        return kind.calibrated(held_out) if held_out else kind
 
     def violations(self, column: Column) -> np.ndarray:
         return column.values < self.floor
@@ -172,7 +172,7 @@ class Intermittent(Kind):
         ]
         return np.column_stack(terms)
 
-    def _calibrated(self, held_out: Sequence[HeldOutFills]) -> Self:
+    def calibrated(self, held_out: Sequence[HeldOutFills]) -> Self:
         """With the chance, the cutoff and the amounts that held-out cells bear out."""
         evidence = np.vstack([self._evidence(h.features, h.column)[h.rows] for h in held_out])
         fills = np.concatenate([held.features[held.rows, 0] for held in held_out])

@@ -152,8 +152,9 @@ def _ordinary(column: Column) -> tuple[float, ...]:
     usual, large = sizes[[int(0.6 * len(sizes)), int(0.9 * len(sizes))]]
     lower, middle, upper = values[np.searchsorted(shares, [0.25, 0.5, 0.75])]
     # Peaks are the nature of a feature whose readings have a long tail.
-    skew = max(high - middle, middle - low) / max(upper - middle, middle - lower, 1e-300)
-    extent = (high - low) * min(max(skew / _GAUSSIAN_SKEW, 1), 100) ** 2
+    tail = max(high - middle, middle - low)
+    skew = tail / max(upper - middle, middle - lower, tail / 300) if tail else 0.0
+    extent = (high - low) * max(skew / _GAUSSIAN_SKEW, 1) ** 2
     jump = _TIMES_JUMP * large
     # Heavy-tailed jumps raise the bar, but not beyond what the readings' own range allows.
     jump = min(

@@ -55,6 +55,14 @@ class Model(ABC):
     See Also
     --------
     Method : Makes a model.
+
+    Examples
+    --------
+    >>> class Zeros(Model):
+    ...     def fill(self, panel):
+    ...         return np.nan_to_num(panel.values)
+    >>> Zeros().fill(Panel.from_array(np.array([[1.0], [np.nan]]))).ravel()
+    array([1., 0.])
     """
 
     period: int | None
@@ -164,6 +172,14 @@ class Method(ABC):
     --------
     Model : What it learns.
     skts_impute.base.BaseImputer : Makes a scikit-learn estimator of it.
+
+    Examples
+    --------
+    >>> from skts_impute import InterpolationImputer
+    >>> panel = Panel.from_array(np.array([[1.0], [np.nan], [3.0]]))
+    >>> method = InterpolationImputer().build_method()
+    >>> method.fit(panel, np.random.default_rng(0)).fill(panel).ravel()
+    array([1., 2., 3.])
     """
 
     @property

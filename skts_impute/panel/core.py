@@ -47,7 +47,7 @@ class Panel:
 
     Stacking, unlike padding, costs nothing when one series is far longer than the rest.
 
-    Attributes
+    Parameters
     ----------
     values : ndarray of shape (n_rows, n_features)
         NaN where there is no reading. Never written to: it may be the caller's memory.
@@ -68,6 +68,23 @@ class Panel:
     owners : ndarray of shape (n_features,) or None
         Where several features encode one reading, such as a category's indicators, a rising number
         that they share. They are then hidden together, so that none gives the others away.
+
+    Attributes
+    ----------
+    missing : ndarray of shape (n_rows, n_features)
+        True where there is no reading.
+    series, position : ndarray of shape (n_rows,)
+        Each row's series, and how many rows of that precede it.
+
+    See Also
+    --------
+    Method : Learns from a panel.
+
+    Examples
+    --------
+    >>> panel = Panel.from_array(np.zeros((2, 3, 1)))
+    >>> panel.offsets, panel.position
+    (array([0, 3, 6]), array([0, 1, 2, 0, 1, 2]))
     """
 
     values: np.ndarray

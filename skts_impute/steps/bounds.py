@@ -17,6 +17,7 @@ from .base import Complete, Fit, Fitted, Step, StepModel
 _TIMES_NEIGHBOURS, _FEWEST_AT_CAP = 2, 3
 #: A share or a percentage needs less evidence than that.
 _NATURAL_CAPS = (1.0, 100.0)
+_BELOW_LOWEST = 100
 
 
 class Cap(NamedTuple):
@@ -31,8 +32,8 @@ class Cap(NamedTuple):
 class Bounded(Step):
     """Limits for each feature: NaN leaves one to the readings, and an infinity sets none.
 
-    Readings set a lower limit of 0 if none is negative, and a limit at an extreme where they pile
-    up, if the feature ``may_pile``.
+    Readings set a lower limit of 0 if none is negative, or just above it if none is 0 either; and
+    a limit at an extreme where they pile up, if the feature ``may_pile``.
     """
 
     lower: np.ndarray
@@ -46,6 +47,12 @@ class Bounded(Step):
         for number, sample in enumerate(sampled_columns(panel)):
             if np.isnan(self.lower[number]) and not extremes[0, number] < 0:
                 caps.append(Cap(number, -1, 0.0))
+            if np.isnan(self.lower[number]) and extremes[0, number] > 0:
+                # A fill that is cut off should not land on a 0 that no reading came near.
+                least = max(
+                    extremes[0, number] / _BELOW_LOWEST, min(sample.is_whole, extremes[0, number])
+                )
+                caps.append(Cap(number, -1, least))
             for side, given, extreme in zip(
                 (-1, 1), (self.lower, self.upper), extremes[:, number], strict=True
             ):

@@ -55,8 +55,10 @@ class Pooled:
 
         Returns
         -------
-        lower, upper : float, ndarray or Series
-            Each like ``estimate``.
+        lower : float, ndarray or Series
+            Like ``estimate``.
+        upper : float, ndarray or Series
+            Likewise.
         """
         check_number("coverage", coverage, high=1, strict=True)
         reach = stats.t.ppf((1 + coverage) / 2, self.df) * np.sqrt(self.variance)
