@@ -1,6 +1,7 @@
 """A table's cells, as Arrow columns of text or of the file's own types."""
 
 import json
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -77,6 +78,7 @@ def flags(mask: pa.Array) -> np.ndarray:
     return pc.fill_null(mask, False).to_numpy(zero_copy_only=False)
 
 
+@lru_cache
 def spread(n_rows: int, most: int) -> np.ndarray:
     """Up to ``most`` row numbers from the first to the last, in no rhythm that a table may have."""
     if n_rows <= most:
