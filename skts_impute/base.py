@@ -16,15 +16,13 @@ from .io.diagnostics import (
     check_readings,
     warn_if_series_are_joined,
     warn_if_shuffled,
-    warn_of_markers,
 )
 from .io.forms import is_dask
 from .io.output import output_names
 from .io.partitions import empty_output, fill_lazily, take_sample
 from .io.reading import Parsed, read
 from .io.transformer import PanelTransformer
-from .kinds.profile import Profile, without
-from .kinds.screen import MARKER
+from .kinds.profile import Profile
 from .methods.base import Method, SelfValidating
 from .methods.interpolation import Interpolation
 from .panel import SAMPLE_CELLS, Panel
@@ -329,24 +327,14 @@ class BaseImputer(PanelTransformer, ABC):
             if not self._handles_shuffled_rows and self.time_column is None:
                 warn_if_shuffled(parsed.panel)
 
-            self._profile_, reasons = Profile.fit(parsed, self.kinds, self.outliers != "trust")
-            kinds = enumerate(zip(parsed.columns.names, self._profile_.kinds, strict=True))
-            self.kinds_ = {
-                name: kind.label for n, (name, kind) in kinds if n not in parsed.columns.unread
-            }
-            if self.outliers == "distrust" and reasons is not None:
-                warn_of_markers(parsed, reasons == MARKER)
-            trusted = (
-                self._screened(parsed)
-                if self.outliers == "replace"
-                else without(parsed.panel, reasons)
-            )
+            self._profile_, trusted = Profile.fit(parsed, self.kinds, self.outliers, warn=True)
+            self.kinds_ = self._profile_.labels(parsed.columns)
             self._fit_model(method, trusted)
             # Rows closer than a step apart each count toward max_gap.
             counted = max((each + 1 for each in limits if isinstance(each, int)), default=0)
             self.context_rows_ = max(self.model_.context.rows, min(counted, _MOST_CONTEXT))
         # Fitting may look both ways for spikes, but a causal fill may not.
-        return parsed, self._screened(parsed) if self._is_causal else trusted
+        return parsed, self._profile_.trusted(parsed, causal=True) if self._is_causal else trusted
 
     def _fit_model(self, method: Method, panel: Panel) -> None:
         self.seed_ = draw_seed(self.random_state)
@@ -376,16 +364,7 @@ class BaseImputer(PanelTransformer, ABC):
         parsed = read(X, self._keys, estimator=self, schema=self.schema_)
         at_work = blocks_for(self.model_.context, parsed.panel).most_cells
         self._limits.check(parsed.panel, type(self).__name__, at_work, bytes_per_cell)
-        return parsed, self._screened(parsed, warn=self.outliers == "distrust")
-
-    def _screened(self, parsed: Parsed, warn: bool = False) -> Panel:
-        if (screen := self._profile_.screen) is None:
-            return parsed.panel
-        reasons = screen.suspects(parsed.panel, self._is_causal, stuck=self.outliers == "replace")
-        if warn and reasons is not None:
-            is_new = ~np.isin(parsed.panel.values, np.concatenate(screen.markers))
-            warn_of_markers(parsed, (reasons == MARKER) & is_new)
-        return without(parsed.panel, reasons)
+        return parsed, self._profile_.trusted(parsed, self._is_causal, warn=True)
 
     def _read_for_uncertainty(self, X: Any, n_results: int) -> tuple[Parsed, Panel]:
         check_is_fitted(self)
@@ -418,14 +397,7 @@ class BaseImputer(PanelTransformer, ABC):
         names, columns = self.get_feature_names_out(), self.schema_.columns
         leaves_gaps = self.max_gap is not None or self.limit_area is not None
         meta = empty_output(X, names, self.schema_, self._keys, leaves_gaps)
-        found = (
-            self._profile_.screen.markers
-            if self._profile_.screen
-            else [np.empty(0)] * len(columns.names)
-        )
-        markers = {
-            name: [*a, *b] for name, a, b in zip(columns.names, columns.markers, found, strict=True)
-        }
+        markers = self._profile_.markers(columns)
         # A copy, since a later fit must not change a result that is still to be computed.
         frozen = copy.copy(self).set_output(transform="default")
         filled = fill_lazily(X, self, frozen.transform, meta, self._keys, markers)

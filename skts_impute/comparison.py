@@ -15,7 +15,7 @@ from .io.columns import Roles
 from .io.containers import Keys
 from .io.forms import open_container, open_mask
 from .io.reading import Parsed, read
-from .kinds.profile import Profile, without
+from .kinds.profile import Profile
 from .panel import Panel
 from .uncertainty.scoring import Trial
 from .utils.parameters import draw_seed
@@ -76,8 +76,7 @@ def compare(
     targets = _first_given([each.targets for each in ours])
     kinds = next((each.kinds for each in ours if isinstance(each.kinds, Mapping)), "auto")
     parsed, seed = read(X, keys, Roles(markers, targets, kinds)), draw_seed(random_state)
-    profile, reasons = Profile.fit(parsed, kinds)
-    trusted = without(parsed.panel, reasons)
+    profile, trusted = Profile.fit(parsed, kinds)
     trial = Trial(
         trusted, profile.kinds, parsed.columns.is_target, seed, _panel_mask(mask, parsed, trusted)
     )

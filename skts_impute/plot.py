@@ -14,7 +14,7 @@ from .gaps import describe
 from .io.containers import Keys
 from .io.forms import open_container
 from .io.reading import Parsed, read_with
-from .kinds.profile import Profile, suspect_reasons
+from .kinds.profile import Profile
 from .kinds.screen import MARKER, SPIKE
 from .panel.neighbours import find_runs
 
@@ -64,7 +64,7 @@ def gaps(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
     )
     ax.figure.colorbar(image, ax=ax, label="share missing", ticks=[0, 0.1, 0.5, 1], pad=0.01)
     _label_ticks(ax.yaxis, parsed.columns.names)
-    is_suspect = suspect_reasons(parsed, Profile.fit(parsed)[0]).T > 0
+    is_suspect = Profile.fit(parsed)[0].reasons(parsed.panel).T > 0
     features, bins = np.nonzero(np.logical_or.reduceat(is_suspect, starts, axis=1))
     if len(bins):
         ax.scatter(
@@ -194,7 +194,7 @@ def fills(
         x, label = (stamps[rows] / pd.Timedelta("1h")).to_numpy(), "hours"
     else:
         x, label = (parsed.panel.position if stamps is None else stamps.to_numpy())[rows], "step"
-    reasons = suspect_reasons(parsed, Profile.fit(parsed)[0])[rows, column]
+    reasons = Profile.fit(parsed)[0].reasons(parsed.panel)[rows, column]
     # A marker or a spike would flatten all else, so it is shown at the edge of the picture.
     is_wild = np.isin(reasons, (MARKER, SPIKE))
     is_gap = parsed.panel.missing[rows, column]

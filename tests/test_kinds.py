@@ -69,7 +69,7 @@ def test_fills_draws_and_intervals_are_all_possible(name):
     assert turn(filled["wind"] - TRUTH["wind"])[MASK["wind"]].mean() < 25
     assert (filled["status"] == TRUTH["status"])[MASK["status"]].mean() > 0.8
     wet = np.mean([(draw["rain"][MASK["rain"]] > 0).mean() for draw in draws])
-    assert wet == pytest.approx((TRUTH["rain"][MASK["rain"]] > 0).mean(), rel=0.5)
+    assert wet == pytest.approx((TRUTH["rain"] > 0).mean(), rel=0.4)
     ordered = ((lower <= filled) & (filled <= upper)).drop(columns="wind")
     assert ordered.all(axis=None)
     inside = (TRUTH["wind"] - lower["wind"]) % 360 <= (upper["wind"] - lower["wind"]) % 360

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..io.reading import Parsed, read_with
-from ..kinds.profile import Profile, suspect_reasons
+from ..kinds.profile import Profile
 from ..kinds.screen import REASONS
 from ..panel.neighbours import find_runs, nearest_rows, time_to
 from ..utils.parameters import check_flag
@@ -44,7 +44,7 @@ def summary(X: Any, *, kinds: Any = "auto", **options: Any) -> pd.DataFrame:
     """
     parsed = read_with(X, kinds=kinds, **options)
     missing, profile = parsed.panel.missing, Profile.fit(parsed, kinds)[0]
-    reasons = suspect_reasons(parsed, profile)
+    reasons = profile.reasons(parsed.panel)
     lengths = _gaps(parsed).groupby("column")["length"].agg(["size", "median", "max"])
     lengths = lengths.reindex(range(missing.shape[1]), fill_value=0)
     table = {
@@ -93,7 +93,7 @@ def suspect(X: Any, *, kinds: Any = "auto", **options: Any) -> Any:
     array([None, None, 'marker', None, None], dtype=object)
     """
     parsed = read_with(X, kinds=kinds, **options)
-    reasons = parsed.timeline.to_caller(suspect_reasons(parsed, Profile.fit(parsed, kinds)[0]))
+    reasons = parsed.timeline.to_caller(Profile.fit(parsed, kinds)[0].reasons(parsed.panel))
     return parsed.like_X(np.array([None, *REASONS])[reasons * ~np.isnan(parsed.values)])
 
 

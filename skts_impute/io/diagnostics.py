@@ -40,7 +40,7 @@ def warn_of_markers(parsed: Parsed, is_marker: np.ndarray) -> None:
             f"The columns {list(found)[:20]} hold {', '.join(spelled)}, far from their other "
             "readings and most likely a marker for no reading. Those cells inform no fill, and "
             f"come back as they are. To fill them, pass missing_values=[{', '.join(spelled)}].",
-            stacklevel=4,
+            stacklevel=5,
         )
 
 

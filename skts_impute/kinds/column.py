@@ -78,6 +78,14 @@ class Column:
         is_earlier = self.distance(self.before) <= self.distance(self.after)
         return self.at(np.where(is_earlier, self.before, self.after))
 
+    def without(self, rows: np.ndarray) -> "Column":
+        """With gaps in those rows."""
+        return Column(self.panel.hide(rows), self.causal) if len(rows) else self
+
+    def quantiles(self, levels: list[float]) -> np.ndarray:
+        values, counts = self.tally
+        return values[np.searchsorted(np.cumsum(counts) / counts.sum(), levels)]
+
     def at(self, rows: np.ndarray) -> np.ndarray:
         """The values in those rows; NaN for -1."""
         return np.where(rows < 0, np.nan, self.values[rows])

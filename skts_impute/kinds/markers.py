@@ -1,6 +1,8 @@
 """Numbers that stand for no reading, such as -9999."""
 
 import re
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -21,7 +23,43 @@ _FEWEST_REPEATS = 3
 _MOST_SHARE = 0.1
 
 
-def look_like_markers(values: np.ndarray) -> np.ndarray:
+@dataclass(frozen=True, eq=False)
+class MarkerTest:
+    """The markers of ``fit``, and the range beyond which a new one is known by its looks."""
+
+    known: np.ndarray
+    low: float
+    high: float
+
+    @classmethod
+    def fit(cls, sample: Column, column: Column, extremes: np.ndarray) -> Self:
+        """All rows are searched only if the sample, or an extreme far beyond it, gives cause."""
+        known, values = _find_markers(sample), sample.tally[0]
+        if sample.panel.n_rows < column.panel.n_rows:
+            far = extremes[np.abs(extremes - values[[0, -1]].mean()) > np.ptp(values)]
+            repeats = any(np.count_nonzero(column.values == each) > 1 for each in far)
+            if len(known) or repeats or _look_like_markers(extremes).any():
+                known = _find_markers(column)
+        if not len(others := values[~np.isin(values, known)]):
+            return cls(known, -np.inf, np.inf)
+        margin = 2 * _span(others[0], others[-1])
+        return cls(known, others[0] - margin, others[-1] + margin)
+
+    def find(self, column: Column, lowest: float, highest: float) -> np.ndarray:
+        """The rows of the markers. The column's extremes tell whether a search can be skipped."""
+        values, markers = column.values, self.known
+        if lowest < self.low or highest > self.high:
+            beyond = np.unique(values[(values < self.low) | (values > self.high)]).astype(float)
+            markers = np.append(markers, beyond[_look_like_markers(beyond)])
+        return np.flatnonzero(np.isin(values, markers) if len(markers) else ())
+
+
+def _span(low: float, high: float) -> float:
+    """The range, or for readings that hardly vary, a small share of their size."""
+    return max(high - low, 1e-3 * max(abs(low), abs(high)))
+
+
+def _look_like_markers(values: np.ndarray) -> np.ndarray:
     """Runs of nines, negative hundreds, and the ends of integer types."""
     flags = (np.abs(values) >= _ABSURD) | ((values < 0) & (values % 100 == 0))
     # Only numbers that end in nines, or are large and whole, are worth spelling out.
@@ -35,16 +73,16 @@ def look_like_markers(values: np.ndarray) -> np.ndarray:
     return flags
 
 
-def find_markers(column: Column) -> np.ndarray:
+def _find_markers(column: Column) -> np.ndarray:
     """The extreme values, far from all others, that repeat or look like markers."""
     values, counts = column.tally
     ends = np.r_[: min(3, len(values)), max(len(values) - 3, 0) : len(values)]
     is_suspect = np.zeros(len(values), dtype=bool)
-    is_suspect[ends] = look_like_markers(values[ends])
+    is_suspect[ends] = _look_like_markers(values[ends])
     if counts[~is_suspect].sum() < _FEWEST_OTHERS:
         return values[:0]
     low, high = values[~is_suspect][[0, -1]]
-    reach = max((high - low) / 2, 1e-3 * max(abs(low), abs(high)))
+    reach = _span(low, high) / 2
     is_marker = is_suspect & ((values < low - reach) | (values > high + reach))
     # Where nothing else is negative, a negative marker need not be far to be out of place.
     is_marker |= is_suspect & (values < 0) & (low >= 0)

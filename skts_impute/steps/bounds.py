@@ -1,6 +1,6 @@
 """The range that fills must keep to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -43,27 +43,23 @@ class Bounded(Step):
     def wrap(self, panel: Panel, fit_inner: Fit) -> Fitted:
         inner, validations = fit_inner(panel)
         lower, upper = np.fmax(self.lower, -np.inf), np.fmin(self.upper, np.inf)
-        caps, extremes = [], panel.extremes
-        for number, sample in enumerate(sampled_columns(panel)):
-            if np.isnan(self.lower[number]) and not extremes[0, number] < 0:
-                caps.append(Cap(number, -1, 0.0))
-            if np.isnan(self.lower[number]) and extremes[0, number] > 0:
-                # A fill that is cut off should not land on a 0 that no reading came near.
-                least = max(
-                    extremes[0, number] / _BELOW_LOWEST, min(sample.is_whole, extremes[0, number])
-                )
-                caps.append(Cap(number, -1, least))
-            for side, given, extreme in zip(
-                (-1, 1), (self.lower, self.upper), extremes[:, number], strict=True
-            ):
-                is_open = np.isnan(given[number]) and self.may_pile[number]
-                if (
-                    is_open
-                    and _piles_up(sample, side, extreme)
-                    and Cap(number, side, extreme) not in caps[-1:]
-                ):
-                    caps.append(Cap(number, side, extreme))
+        samples = enumerate(sampled_columns(panel))
+        caps = [
+            cap for n, sample in samples for cap in self._caps(n, sample, *panel.extremes[:, n])
+        ]
         return BoundedModel(inner, caps, lower, upper), validations
+
+    def _caps(self, number: int, sample: Column, lowest: float, highest: float) -> Iterator[Cap]:
+        if np.isnan(self.lower[number]):
+            if not lowest < 0:
+                yield Cap(number, -1, 0.0)
+            if lowest > 0:
+                # A fill that is cut off should not land on a 0 that no reading is, nor round to it.
+                yield Cap(number, -1, max(lowest / _BELOW_LOWEST, min(sample.is_whole, lowest)))
+            if lowest != 0 and self.may_pile[number] and _piles_up(sample, -1, lowest):
+                yield Cap(number, -1, lowest)
+        if np.isnan(self.upper[number]) and self.may_pile[number] and _piles_up(sample, 1, highest):
+            yield Cap(number, 1, highest)
 
 
 @dataclass(eq=False)
