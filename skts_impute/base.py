@@ -322,12 +322,12 @@ class BaseImputer(PanelTransformer, ABC):
             per_cell = 0 if method.scaling == "none" else _BYTES_TO_FIT
             self._limits.check(parsed.panel, type(self).__name__, SAMPLE_CELLS, per_cell)
             limits = self._gap_limits(parsed)
-            check_readings(parsed)
             warn_if_series_are_joined(parsed)
             if not self._handles_shuffled_rows and self.time_column is None:
                 warn_if_shuffled(parsed.panel)
 
             self._profile_, trusted = Profile.fit(parsed, self.kinds, self.outliers, warn=True)
+            check_readings(trusted, parsed.columns)
             self.kinds_ = self._profile_.labels(parsed.columns)
             self._fit_model(method, trusted)
             # Rows closer than a step apart each count toward max_gap.

@@ -3,6 +3,7 @@
 import datetime
 from decimal import Decimal
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -147,6 +148,12 @@ def test_series_that_a_step_between_has_lost_are_asked_for():
     assert len(steps.fit_transform(LONG)) == 3
 
 
+def test_records_with_no_series_are_refused():
+    for records in (LONG.drop(columns="time"), dd.from_pandas(LONG[["a"]], 2)):
+        with pytest.raises(ValueError, match="nothing in it tells its series"):
+            si.SeriesFeatures().fit(records)
+
+
 def test_an_output_that_was_reordered_in_place_has_no_stale_series():
     filled = fill(LONG, **KEYS)
     filled.sort_values("a", inplace=True)
@@ -239,6 +246,7 @@ def test_several_columns_tell_the_series():
     X["a"] = [0, 100, _, _, 3, 400]
     keys = {"series_column": ["site", "depth"], "time_column": "t"}
     assert fill(X, **keys)["a"].tolist() == [0, 100, 1, 200, 3, 400]
+    assert fill(X, series_column=("site", "depth"), time_column="t").equals(fill(X, **keys))
     assert fill(X, keep_keys="index", **keys).loc[("x", 2, 1), "a"] == 200
     assert len(si.regularize(X, 1, **keys).dropna(subset=["site", "depth"])) == 8
     assert len(si.split_series(X, ["site", "depth"])) == 2

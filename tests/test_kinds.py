@@ -100,6 +100,22 @@ def test_a_meter_falls_only_across_its_resets():
     assert abs(filled.diff().iloc[295:307].argmin() - 5) <= 4
 
 
+def test_a_meter_that_is_seldom_read_or_slips_once_is_still_one():
+    truth = TRUTH[["meter"]].copy()
+    truth.iloc[700] -= 3
+    assert kind_of(truth) == "cumulative"
+    holed = TRUTH[["meter"]].where(np.arange(len(truth))[:, None] % 5 == 0)
+    imputer = make("autoregressive", calibrate=True).fit(holed)
+    assert imputer.transform(holed)["meter"].is_monotonic_increasing
+    assert si.metrics.coverage(TRUTH, *imputer.transform_interval(holed), holed.isna()) > 0.7
+
+
+def test_a_marker_is_known_among_few_readings_or_none():
+    with pytest.warns(UserWarning, match="hold -9999,"):
+        assert make("linear").fit_transform(column(1, -9999, _, 4))[2] == 3
+    assert gaps.summary(np.full((9, 1), -9999))["markers"].item() == 9
+
+
 def test_interpolation_changes_only_where_its_line_would_be_impossible():
     filled = make("linear").fit_transform(X)
     plain = ["power", "meter", "rain", "humidity", "temperature"]

@@ -23,10 +23,9 @@ class Keys:
 
     @property
     def series_columns(self) -> list[Hashable]:
-        """A tuple is one name, as in pandas; a list is several."""
-        if self.series is None or isinstance(self.series, Hashable):
-            return [] if self.series is None else [self.series]
-        return list(self.series)
+        if isinstance(self.series, list | tuple | pd.Index | np.ndarray):
+            return list(self.series)
+        return [] if self.series is None else [self.series]
 
     @property
     def columns(self) -> list[Hashable]:

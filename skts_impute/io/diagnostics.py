@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ..panel import Panel
+from .columns import Columns
 from .reading import Parsed
 from .values import is_categorical
 
 
-def check_readings(parsed: Parsed) -> None:
-    columns, unseen = parsed.columns, np.isnan(parsed.panel.extremes[0])
+def check_readings(panel: Panel, columns: Columns) -> None:
+    unseen = np.isnan(panel.extremes[0])
     names = [columns.names[number] for number in np.flatnonzero(unseen & columns.is_target)]
     if unseen.sum() + len(columns.unread) == len(unseen):
         raise ValueError(

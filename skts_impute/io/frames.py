@@ -1,6 +1,7 @@
 """The containers for pandas and polars frames, and for lists of them."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
@@ -16,9 +17,10 @@ class Frame(Container):
     """A pandas or polars frame: one record, or a panel in long form."""
 
     def __init__(self, X: Any, keys: Keys) -> None:
-        self.keys = keys
         self.foreign = as_foreign(X)
         self.frame = frame = as_pandas(X)
+        is_one_name = isinstance(keys.series, tuple) and keys.series in list(frame.columns)
+        self.keys = keys = replace(keys, series=[keys.series]) if is_one_name else keys
         self.key_columns = [name for name in keys.columns if name in frame.columns]
         self.key_positions = sorted((frame.columns.get_loc(key), key) for key in self.key_columns)
         self.rows = frame.drop(columns=self.key_columns) if self.key_columns else frame
@@ -71,6 +73,7 @@ class Frame(Container):
     def with_keys(self, rows: Rows) -> pd.DataFrame:
         """A new frame of the rows, with the key columns where they stood if they are kept."""
         frame = pd.DataFrame(rows).copy(deep=False)
+        frame.attrs = dict(self.frame.attrs)
         for position, name in self.key_positions if self.keys.stay else ():
             frame.insert(position, name, self.frame[name].set_axis(frame.index))
         return frame

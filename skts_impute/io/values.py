@@ -22,7 +22,7 @@ def is_beyond_floats(integers: pd.Series) -> bool:
 
 
 def float_type(dtype: Any) -> type:
-    return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
+    return np.float32 if dtype.kind == "f" and getattr(dtype, "itemsize", 8) <= 4 else np.float64
 
 
 def write_numbers(column: pd.Series, gaps: np.ndarray, completed: np.ndarray) -> Any:
@@ -47,7 +47,7 @@ def write_numbers(column: pd.Series, gaps: np.ndarray, completed: np.ndarray) ->
     if kind == "decimal" or (isinstance(dtype, pd.ArrowDtype) and dtype.type is Decimal):
         return _write_decimals(column, gaps, fills)
     floats: np.ndarray = completed.astype(float_type(dtype))
-    is_nullable_float = dtype.kind == "f" and not isinstance(dtype, np.dtype)
+    is_nullable_float = dtype.kind == "f" and not isinstance(dtype, np.dtype | pd.SparseDtype)
     return (
         pd.array(pd.Series(floats).convert_dtypes(convert_integer=False), dtype=dtype)
         if is_nullable_float

@@ -12,6 +12,8 @@ from .column import Column
 _FEWEST_RISES = 6
 #: The share of steps that may be resets: once a day, for an hourly meter read half of the time.
 _MOST_RESETS = 0.1
+#: The share of steps at which it may slip back a little, as when a reading is corrected.
+_MOST_SLIPS = 0.005
 #: A population can rise steadily for decades of yearly readings, but seldom for this many.
 _STEADY_READINGS = 100
 #: How much a meter's rate changes from one step to the next, as a share of its usual rate.
@@ -20,9 +22,15 @@ _LEAST_ROUGHNESS = 0.4
 
 @dataclass(frozen=True, eq=False)
 class Cumulative(Kind):
-    """Modelled as the rise in each unit of time. ``slowest`` is the least that was seen."""
+    """Modelled as the rise in each unit of time.
 
-    slowest: float
+    ``slowest`` is the least such rate in ``fit``, and ``highest`` the highest count. If the meter
+    ``is_sparse``, seldom read in two rows running, a reading carries the mean rate since the last.
+    """
+
+    slowest: float = 0.0
+    highest: float = np.inf
+    is_sparse: bool = False
 
     name: ClassVar[str] = "cumulative"
     is_monotone: ClassVar[bool] = False
@@ -35,19 +43,20 @@ class Cumulative(Kind):
         n_rises, n_falls = np.count_nonzero(jumps > 0), np.count_nonzero(jumps < 0)
         if n_rises < _FEWEST_RISES + 3 * n_falls or n_falls > _MOST_RESETS * len(jumps):
             return None
-        if lowest < 0 or cls(0.0).violations(column).any():
+        if lowest < 0 or np.count_nonzero(cls().violations(column)) > _MOST_SLIPS * len(jumps):
             return None
         rates = (jumps / np.diff(column.panel.times[column.rows])[column.follows])[jumps >= 0]
         is_long = len(jumps) >= _STEADY_READINGS * column.panel.n_series
         # Relative to each pair's own size, so that a panel of mixed sizes does not look rough.
         changes = np.abs(np.diff(rates)) / np.maximum((rates[1:] + rates[:-1]) / 2, 1e-300)
         is_rough = changes.mean() >= _LEAST_ROUGHNESS or np.mean(rates == 0) > 0.1
-        return cls(rates.min()) if is_long or is_rough else None
+        return cls.declare(column) if is_long or is_rough else None
 
     @classmethod
     def declare(cls, column: Column) -> Self:
-        rates = cls(0.0).encode(column)
-        return cls(np.nan_to_num(np.fmin.reduce(rates[:, 0])))
+        is_sparse = np.count_nonzero(np.diff(column.rows) == 1) < len(column.rows) / 10
+        rates = cls(is_sparse=True).encode(column)[:, 0]
+        return cls(np.nan_to_num(np.fmin.reduce(rates)), column.readings.max(), bool(is_sparse))
 
     def violations(self, column: Column) -> np.ndarray:
         """The falls that are no reset, since they keep most of the count."""
@@ -55,9 +64,11 @@ class Cumulative(Kind):
         return (column.values < previous) & ((column.values > previous / 2) | (column.values < 0))
 
     def encode(self, column: Column) -> np.ndarray:
-        rises = np.diff(column.values.astype(float), prepend=np.nan)
-        rises[(column.panel.position == 0) | (rises < 0)] = np.nan
-        return (rises / column.panel.intervals)[:, None]
+        rates = (column.values - column.at(column.before).astype(float)) / column.distance(
+            column.before
+        )
+        is_known = self.is_sparse | (column.before == np.arange(len(rates)) - 1)
+        return np.where(is_known & (rates >= 0), rates, np.nan)[:, None]
 
     def restore(self, features: np.ndarray) -> np.ndarray:
         rates = features[:, 0].astype(float)
@@ -104,8 +115,11 @@ class Cumulative(Kind):
         since, until = column.distance(before), column.distance(after)
         with np.errstate(invalid="ignore", divide="ignore"):
             shares = np.where(gained + left > 0, gained / (gained + left), since / (since + until))
-        between = np.minimum(first + shares * (last - first), last)
+        between = (first + shares * (last - first)).clip(
+            np.minimum(first, last), np.maximum(first, last)
+        )
         # Across a reset, the new count begins as late as still lets it reach the next reading.
         is_backward = (after >= 0) & ((before < 0) | (left <= last))
-        beyond = np.where(is_backward, last - left, np.nan_to_num(first) + gained)
-        return np.where(first <= last, between, beyond)
+        onward = np.nan_to_num(first) + gained
+        onward = np.where(after >= 0, np.minimum(onward, np.fmax(first, self.highest)), onward)
+        return np.where(last >= first / 2, between, np.where(is_backward, last - left, onward))

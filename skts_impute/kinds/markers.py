@@ -80,7 +80,9 @@ def _find_markers(column: Column) -> np.ndarray:
     is_suspect = np.zeros(len(values), dtype=bool)
     is_suspect[ends] = _look_like_markers(values[ends])
     if counts[~is_suspect].sum() < _FEWEST_OTHERS:
-        return values[:0]
+        # With so little to compare it to, only a long negative run of nines is beyond doubt.
+        largest = np.abs(values[~is_suspect]).max(initial=0)
+        return values[is_suspect & (values < -max(10 * largest, 998)) & (values % 100 != 0)]
     low, high = values[~is_suspect][[0, -1]]
     reach = _span(low, high) / 2
     is_marker = is_suspect & ((values < low - reach) | (values > high + reach))

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..io.containers import Keys
 from ..io.foreign import to_library
+from ..io.forms import is_dask
 from ..io.output import input_names
 from ..io.reading import Parsed, read
 from ..io.transformer import PanelTransformer
@@ -89,7 +90,7 @@ class SeriesFeatures(PanelTransformer):
         with fitting(self):
             check_choice("kind", self.kind, ("summary", "flatten"))
             parsed = read(X, self._keys, estimator=self, rows_as_series=True)
-            _check_series(parsed, y)
+            _check_series(parsed, y, is_dask(X))
             self.schema_ = parsed.schema
             self._indicators_ = Indicators.fit(parsed)
             self.n_steps_ = int(parsed.panel.lengths.max())
@@ -171,7 +172,7 @@ class SeriesFeatures(PanelTransformer):
         return to_library(frame, library or (foreign.implementation.value if foreign else "pandas"))
 
 
-def _check_series(parsed: Parsed, y: Any) -> None:
+def _check_series(parsed: Parsed, y: Any, is_lazy: bool) -> None:
     """A frame with no series may be a table of them, or a long frame that has lost its keys."""
     if parsed.container.series is not None:
         return
@@ -184,7 +185,10 @@ def _check_series(parsed: Parsed, y: Any) -> None:
             f"X has no series, so each of its {parsed.panel.n_series} rows is read as one, but y "
             f"has {len(np.asarray(y))} labels. {cure}"
         )
-    if isinstance(parsed.rows, pd.DataFrame) and y is None:
+    is_frame = isinstance(parsed.rows, pd.DataFrame)
+    if is_frame and (is_lazy or parsed.columns.levels):
+        raise ValueError(f"X is a frame of records, but nothing in it tells its series. {cure}")
+    if is_frame and y is None:
         warnings.warn(
             f"X is a frame with no series, so each row is read as one. {cure} If each row is a "
             "series, pass X.to_numpy().",
