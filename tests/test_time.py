@@ -12,7 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from skts_impute import AutoregressiveImputer, InterpolationImputer
 from skts_impute.io.reading import read, read_with
-from skts_impute.methods.season import Season, find_period
+from skts_impute.methods.period import find_period
+from skts_impute.methods.season import Season
 from skts_impute.panel import Panel
 
 DAYS = pd.to_datetime(["2024-01-01", "2024-01-02", "2024-01-11"])

@@ -149,7 +149,7 @@ def test_no_later_row_changes_a_causal_fill(name, cut, seed, is_dated):
 def test_causal_stations_do_not_look_ahead():
     frame = long_frame(punch(ar1(500, 2) + 0.1 * ar1(1500, 2, seed=1).reshape(3, 500, 2)))
     imputer = make("auto_causal").fit(frame)
-    assert imputer.stations_ is not None
+    assert imputer.model_.context.other_series
     is_past = frame.index.get_level_values("time") < "2024-01-10"
     changed = frame.mul(np.where(is_past, 1, -9), axis=0)
     assert_allclose(

@@ -4,8 +4,8 @@ Learned imputers weigh these candidates, rather than invent values, which is why
 examples and carry over to other levels and scales.
 """
 
-from .describe import Candidates, Describer
+from .describe import Candidates, Describer, Layout
 from .regressions import CrossRegressions
 from .relations import Relations
 
-__all__ = ["Candidates", "CrossRegressions", "Describer", "Relations"]
+__all__ = ["Candidates", "CrossRegressions", "Describer", "Layout", "Relations"]

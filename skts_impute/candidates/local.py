@@ -11,41 +11,22 @@ from ..panel import Panel
 
 SHORTEST_SERIES = 96
 _N_ANALOGUES = 20
-_REACH = 1000
+_REACH = 700
+#: Standardised regressors are clipped here, so that a wild reading does bounded harm.
+BOUND = 8
 
 
 def refine_locally(
-    panel: Panel, completed: np.ndarray, estimates: list[np.ndarray], related: np.ndarray
-) -> list[np.ndarray]:
-    """Three refinements of the global regressions, which stand in for them in short series."""
-    on_related, on_levels, on_changes = refined = [each.copy(order="F") for each in estimates]
+    panel: Panel, completed: np.ndarray, on_levels: np.ndarray, on_changes: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Refinements of two global regressions, which stand in for them in short series."""
+    analogues, drifting = on_levels.copy(order="F"), on_changes.copy(order="F")
     for series in np.flatnonzero(panel.lengths >= SHORTEST_SERIES):
         rows = slice(*panel.offsets[series : series + 2])
-        values, y = panel.values[rows], completed[rows].clip(-8, 8)
-        on_related[rows] += drifting_residuals(
-            values - on_related[rows], y, on_related[rows], related
-        )
-        on_levels[rows] += analogue_residuals(values - on_levels[rows], y)
-        on_changes[rows] = drifting_regression(y)
-    return refined
-
-
-def drifting_residuals(
-    residuals: np.ndarray, y: np.ndarray, estimate: np.ndarray, related: np.ndarray
-) -> np.ndarray:
-    """A regression's residuals, regressed on the related features over about 100 steps around."""
-    found = np.empty_like(residuals)
-    for feature, others in enumerate(related.T):
-        design = _blocks(
-            np.column_stack([y[:, others], estimate[:, feature], np.ones_like(y[:, 0])]), 24
-        )
-        seen, target = ~np.isnan(residuals[:, [feature]]), np.nan_to_num(residuals[:, [feature]])
-        size = np.abs(target).sum() / max(seen.sum(), 1) + 1e-6
-        weighted = (design * _blocks(seen * size / (np.abs(target) + size), 24)).mT
-        grams, moments = (_nearby(weighted @ each, 2) for each in (design, _blocks(target, 24)))
-        fitted = design @ np.linalg.solve(grams + 0.5 * np.eye(design.shape[2]), moments)
-        found[:, feature] = fitted.ravel()[: len(y)]
-    return found
+        y = completed[rows].clip(-BOUND, BOUND)
+        analogues[rows] += analogue_residuals(panel.values[rows] - analogues[rows], y)
+        drifting[rows] = drifting_regression(y)
+    return {"analogues": analogues, "drifting regression": drifting}
 
 
 def drifting_regression(y: np.ndarray) -> np.ndarray:

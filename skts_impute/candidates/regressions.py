@@ -9,7 +9,7 @@ from ..methods.regression import fit_stage
 from ..methods.related import changes
 from ..panel import Panel
 from ..panel.log_transform import LogTransform
-from .local import refine_locally
+from .local import BOUND, refine_locally
 
 _TRAINING_ROWS = 10_000
 _WIDEST = 400
@@ -21,14 +21,14 @@ class CrossRegressions:
 
     One uses its few related features, and finds exact relations. With a ``log`` transform, two
     more use all features: one is fitted to log levels and holds through long gaps, the other to
-    changes. With ``local``, each of the three is also refined on the series at hand.
+    changes. If ``is_local``, those two are also refined on the series at hand.
     """
 
     on_related: np.ndarray | None = None
     on_levels: np.ndarray | None = None
     on_changes: np.ndarray | None = None
     log: LogTransform | None = None
-    local_related: np.ndarray | None = None
+    is_local: bool = False
 
     @classmethod
     def fit(
@@ -47,26 +47,30 @@ class CrossRegressions:
             return cls(on_related)
         rows = rows[:: len(rows) // _TRAINING_ROWS + 1]
         observed, now = ~panel.missing[rows].T, completed[rows]
-        levels = log.apply(Panel.from_array(now)).values.T.clip(-8, 8)
-        moves = (changes(now.clip(-8, 8), completed[rows - 1].clip(-8, 8))).T
+        levels = log.apply(Panel.from_array(now)).values.T.clip(-BOUND, BOUND)
+        moves = (changes(now.clip(-BOUND, BOUND), completed[rows - 1].clip(-BOUND, BOUND))).T
         return cls(
             on_related,
             _regress(levels, observed),
             _regress(moves, observed),
             log,
-            related if local else None,
+            local,
         )
 
-    def apply(self, panel: Panel, completed: np.ndarray) -> list[np.ndarray]:
+    def apply(self, panel: Panel, completed: np.ndarray) -> dict[str, np.ndarray]:
         if self.on_related is None:
-            return []
-        y = completed.T.clip(-8, 8)
-        estimates = [(self.on_related[:, :-1] @ y + self.on_related[:, -1:]).T]
+            return {}
+        y = completed.T.clip(-BOUND, BOUND)
+        estimates = {"on related": (self.on_related[:, :-1] @ y + self.on_related[:, -1:]).T}
         if self.log is not None:
-            levels = self.log.apply(panel.with_values(completed)).values.T.clip(-8, 8)
-            estimates += [self.log.invert((self.on_levels @ levels).T), (self.on_changes @ y).T]
-        if self.local_related is not None:
-            estimates += refine_locally(panel, completed, estimates, self.local_related)
+            logs = self.log.apply(panel.with_values(completed)).values.T.clip(-BOUND, BOUND)
+            on_levels, on_changes = (
+                self.log.invert((self.on_levels @ logs).T),
+                (self.on_changes @ y).T,
+            )
+            estimates |= {"on levels": on_levels, "on changes": on_changes}
+            if self.is_local:
+                estimates |= refine_locally(panel, completed, on_levels, on_changes)
         return estimates
 
 
@@ -79,8 +83,8 @@ def _regress_on_related(y: np.ndarray, observed: np.ndarray, related: np.ndarray
         if len(rows) < 20:
             continue
         rows = rows[:: len(rows) // 3000 + 1]
-        design = np.vstack([y.T[others[:, None], rows].clip(-8, 8), np.ones(len(rows))])
-        target, weighted = y[rows, feature].clip(-8, 8), design
+        design = np.vstack([y.T[others[:, None], rows].clip(-BOUND, BOUND), np.ones(len(rows))])
+        target, weighted = y[rows, feature].clip(-BOUND, BOUND), design
         for _ in range(5):
             found = np.linalg.solve(weighted @ design.T + np.eye(len(design)), weighted @ target)
             weighted = design / (np.abs(target - found @ design) + 0.01)

@@ -1,148 +1,135 @@
-"""The small network that learns which of a cell's candidates to trust."""
+"""The blender network: for each cell, a share for each of its candidates, and its quantiles."""
 
-from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib import resources
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
-from ..candidates import Candidates
+from ..candidates import Candidates, Layout
+from ..candidates.describe import squash
 
-_BATCH = 512
-_CHUNK = 2048
-_RATE = 6e-3
-_BETA_1, _BETA_2 = 0.9, 0.99
-_ERROR_SCALE_WEIGHT = 0.5
-
-
-class Examples(NamedTuple):
-    """Hidden cells; ``target`` is the truth less the anchor, in units of ``scale``."""
-
-    inputs: np.ndarray
-    features: np.ndarray
-    target: np.ndarray
-    scale: np.ndarray
-    n_candidates: int
-
-    @classmethod
-    def of(cls, table: Candidates, truth: np.ndarray) -> Self:
-        target = (truth - table.anchor) / table.scale
-        return cls(
-            _inputs(table, slice(None)), table.features, target, table.scale, len(table.estimates)
-        )
-
-    @classmethod
-    def join(cls, parts: Iterable[Self]) -> Self:
-        """The inputs are the largest thing in a fit, so they grow in place and are held once."""
-        inputs, others = np.empty((0, 0), dtype=np.float32), []
-        for part in parts:
-            start = len(inputs)
-            inputs.resize((start + len(part.inputs), part.inputs.shape[1]), refcheck=False)
-            inputs[start:] = part.inputs
-            others.append((part.features, part.target, part.scale))
-        features, target, scale = map(np.concatenate, zip(*others, strict=True))
-        return cls(inputs, features, target, scale, part.n_candidates)
+WEIGHTS_FILE = "blender.npz"
+#: The range of the log of the distance between two quantiles, in units of the cell's scale.
+LOG_WIDTHS = (-9, 6)
+#: The outputs after the candidates': the anchor's logit, and four such logs.
+N_FIXED_OUTPUTS = 5
+#: The logit at which a candidate starts that pretraining never met, so that it has a small share.
+_NEW_LOGIT = 0.0
+_CHUNK = 1024
 
 
-class BlenderNetwork:
-    """A small network that outputs a weight for each candidate, trained for absolute error.
+class Forward(NamedTuple):
+    """What a pass through the network leaves, with a row for each cell.
 
-    It is written in NumPy so that the fast effort needs no torch; scikit-learn's own network has
-    neither this loss nor this output.
+    ``states`` are the input of each layer after the first, and ``widths`` the distances from the
+    fill down to the 25% and on to the 5% quantile, and then up to the 75% and on to the 95%.
     """
 
-    def __init__(self, width: int, n_features: int) -> None:
-        self.width, self.n_features = width, n_features
+    states: list[np.ndarray]
+    shares: np.ndarray
+    correction: np.ndarray
+    widths: np.ndarray
 
-    def fit(self, examples: Examples, n_steps: int, rng: np.random.Generator) -> Self:
-        inputs, features, target, scale, n_candidates = examples
-        n_in, n_out, half = inputs.shape[1], n_candidates + 2, self.width // 2
-        shapes = [(n_in, self.width), (self.n_features, self.width), (self.width, half), (half,)]
-        shapes += [(half, n_out), (n_out,)]
-        flat = np.zeros(sum(map(np.prod, shapes)), dtype=np.float32)
-        gradient, first_moment, second_moment = np.zeros((3, len(flat)), dtype=np.float32)
-        self.weights, gradients = _views(flat, shapes), _views(gradient, shapes)
-        for weight in self.weights[0], self.weights[2]:
-            weight[:] = rng.standard_normal(weight.shape) / np.sqrt(len(weight))
-        cost = scale / scale.mean()
-        # The more often each cell is seen, the more the weights must be held back.
-        decay = float(np.clip(1e5 / len(inputs), 0.1, 0.7))
-        for step in range(n_steps):
-            cells = rng.integers(len(inputs), size=_BATCH)
-            self._differentiate(
-                inputs[cells], features[cells], target[cells], cost[cells], gradients
-            )
-            # AdamW, with a rate that warms up and then fades.
-            beta_2 = min(_BETA_2, step / (step + 1))  # a plain mean at first, so it has no bias
-            first_moment[:] = _BETA_1 * first_moment + (1 - _BETA_1) * gradient
-            second_moment[:] = beta_2 * second_moment + (1 - beta_2) * gradient**2
-            rate = _RATE * min((step + 1) / (0.05 * n_steps), 1 - step / n_steps)
-            flat -= rate * (first_moment / (np.sqrt(second_moment) + 1e-8) + decay * flat)
-        return self
 
-    def forward(self, x: np.ndarray, features: np.ndarray) -> tuple[np.ndarray, ...]:
-        first, of_feature, second, second_bias, last, last_bias = self.weights
-        activations_1 = x @ first
-        activations_1 += of_feature[features]
-        np.maximum(activations_1, 0, out=activations_1)
-        activations_2 = activations_1 @ second
-        activations_2 += second_bias
-        np.maximum(activations_2, 0, out=activations_2)
-        shares = activations_2 @ last
-        shares += last_bias
-        correction = np.einsum("nk,nk->n", shares[:, :-1], x[:, : len(last_bias) - 1]) / 4
-        return correction, np.exp(shares[:, -1].clip(-6, 6)), activations_1, activations_2
+@dataclass(frozen=True, eq=False)
+class BlenderNetwork:
+    """``correction = sum(softmax(logits)[k] * estimate[k])``, over the anchor's 0 and the rest.
 
-    def _differentiate(
-        self,
-        x: np.ndarray,
-        features: np.ndarray,
-        target: np.ndarray,
-        cost: np.ndarray,
-        out: list[np.ndarray],
-    ) -> None:
-        correction, error_scale, activations_1, activations_2 = self.forward(x, features)
-        deltas = np.clip((correction - target) * 20, -1, 1) * cost / len(x)
-        deltas = deltas[:, None] * x[:, : len(out[5])]
-        # The last output is the log of the error's expected size, under a Laplace likelihood.
-        deltas[:, -1] = (
-            _ERROR_SCALE_WEIGHT
-            * (1 - np.minimum(np.abs(correction - target) / error_scale, 10))
-            / len(x)
+    A fill thus never leaves the range of its candidates. The logits come from layers of rectified
+    units with skip connections. It is written in NumPy so that using and tuning it need no torch.
+
+    Attributes
+    ----------
+    matrices, biases : list of ndarray
+        Of each layer. The first and the last bias have a row for each feature, for tuning to set.
+    """
+
+    matrices: list[np.ndarray]
+    biases: list[np.ndarray]
+
+    @classmethod
+    def pretrained(cls, layout: Layout, n_features: int) -> Self:
+        """The shipped weights for the inputs that the layout names; 0 for any new to them."""
+        known, layers = _load()
+        first, *hidden, last = layers
+        estimates = _places(layout.estimates, known.estimates)
+        covariates = _places(layout.covariates, known.covariates)
+        inputs = np.append(
+            estimates, np.where(covariates < 0, -1, len(known.estimates) + covariates)
         )
-        out[4][:], out[5][:] = activations_2.T @ deltas, deltas.sum(axis=0)
-        deltas = (deltas @ self.weights[4].T) * (activations_2 > 0)
-        out[2][:], out[3][:] = activations_1.T @ deltas, deltas.sum(axis=0)
-        deltas = (deltas @ self.weights[2].T) * (activations_1 > 0)
-        out[0][:] = x.T @ deltas
-        ones, starts = np.ones(len(x), dtype=np.float32), np.arange(len(x) + 1)
-        out[1][:] = sparse.csc_array((ones, features, starts), (self.n_features, len(x))) @ deltas
+        outputs = np.append(estimates, len(known.estimates) + np.arange(N_FIXED_OUTPUTS))
+        last = np.where(outputs < 0, 0, last[:, outputs])
+        last[-1, outputs < 0] = _NEW_LOGIT
+        matrices = [np.where(inputs[:, None] < 0, 0, first[inputs])]
+        by_feature = [np.tile(layer[-1], (n_features, 1)) for layer in (first, last)]
+        return cls(
+            matrices + [np.ascontiguousarray(layer[:-1]) for layer in (*hidden, last)],
+            [by_feature[0], *(layer[-1] for layer in hidden), by_feature[1]],
+        )
+
+    @property
+    def parameters(self) -> list[np.ndarray]:
+        return [*self.matrices, *self.biases]
+
+    def with_parameters(self, parameters: list[np.ndarray]) -> Self:
+        n_layers = len(self.matrices)
+        return replace(self, matrices=parameters[:n_layers], biases=parameters[n_layers:])
+
+    def toward(self, other: Self, share: float) -> Self:
+        """The network that lies that share of the way to another, weight by weight."""
+        pairs = zip(self.parameters, other.parameters, strict=True)
+        return self.with_parameters([own + share * (theirs - own) for own, theirs in pairs])
+
+    def forward(self, inputs: np.ndarray, estimates: np.ndarray, features: np.ndarray) -> Forward:
+        state = inputs @ self.matrices[0]
+        state += self.biases[0][features]
+        states = [np.maximum(state, 0, out=state)]
+        for matrix, bias in zip(self.matrices[1:-1], self.biases[1:-1], strict=True):
+            state = states[-1] @ matrix
+            state += bias
+            np.maximum(state, 0, out=state)
+            state += states[-1]
+            states.append(state)
+        outputs = states[-1] @ self.matrices[-1]
+        outputs += self.biases[-1][features]
+        logits = outputs[:, : 1 - N_FIXED_OUTPUTS]
+        shares = logits - logits.max(axis=1, keepdims=True)
+        # Far smaller shares would be denormal numbers, which processors are very slow with.
+        np.exp(np.maximum(shares, -30, out=shares), out=shares)
+        shares /= np.einsum("nk->n", shares)[:, None]
+        correction = np.einsum("nk,nk->n", shares[:, :-1], estimates)
+        widths = np.exp(outputs[:, 1 - N_FIXED_OUTPUTS :].clip(*LOG_WIDTHS))
+        return Forward(states, shares, correction, widths)
+
+    def predict(self, table: Candidates) -> tuple[np.ndarray, np.ndarray]:
+        """The fills, and their quantiles less those: shaped (n_cells,) and (n_cells, 4)."""
+        fills, offsets = np.empty_like(table.anchor), np.empty((len(table.anchor), 4), np.float32)
+        for start in range(0, len(fills), _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            estimates = table.estimates[:, chunk]
+            inputs = np.vstack([squash(estimates), table.covariates[:, chunk]])
+            found = self.forward(inputs.T, estimates.T, table.features[chunk])
+            fills[chunk], offsets[chunk] = found.correction, found.widths @ WIDTHS_TO_OFFSETS
+        return table.anchor + table.scale * fills, table.scale[:, None] * offsets
 
 
-def predict(networks: Sequence[BlenderNetwork], table: Candidates) -> np.ndarray:
-    """The networks' mean fills, and the errors that they expect of them: shaped (2, n_cells)."""
-    found = np.zeros((2, len(table.anchor)), dtype=np.float32)
-    for start in range(0, len(table.anchor), _CHUNK):
-        chunk = slice(start, start + _CHUNK)
-        inputs = _inputs(table, chunk)
-        for network in networks:
-            found[:, chunk] += network.forward(inputs, table.features[chunk])[:2]
-    found *= table.scale / len(networks)
-    found[0] += table.anchor
-    return found
+#: Adds `Forward.widths` up to the quantiles less the fill, in rising order.
+WIDTHS_TO_OFFSETS = np.array(
+    [[-1, -1, 0, 0], [-1, 0, 0, 0], [0, 0, 1, 1], [0, 0, 0, 1]], dtype=np.float32
+)
 
 
-def _inputs(table: Candidates, cells: slice) -> np.ndarray:
-    """A constant, the candidates and the covariates, as (n_cells, n_inputs)."""
-    parts = [
-        np.ones_like(table.anchor[None, cells]),
-        table.estimates[:, cells],
-        table.covariates[:, cells],
-    ]
-    return np.concatenate(parts).T
+@cache
+def _load() -> tuple[Layout, list[np.ndarray]]:
+    """The names of the shipped network's inputs, and each layer with its bias as a last row."""
+    with (resources.files(__package__) / WEIGHTS_FILE).open("rb") as file, np.load(file) as stored:
+        layout = Layout(*(tuple(stored[name].tolist()) for name in Layout._fields))
+        n_layers = len(stored.files) - len(layout)
+        return layout, [stored[f"layer {n}"].astype(np.float32) for n in range(n_layers)]
 
 
-def _views(flat: np.ndarray, shapes: Iterable[tuple[int, ...]]) -> list[np.ndarray]:
-    shapes = list(shapes)
-    parts = np.split(flat, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
-    return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+def _places(names: tuple[str, ...], known: tuple[str, ...]) -> np.ndarray:
+    places = {name: place for place, name in enumerate(known)}
+    return np.array([places.get(name, -1) for name in names])

@@ -1,7 +1,7 @@
 """How much work each effort spends, from the data's shape alone, so that results repeat."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from ..methods.base import Method
 from ..methods.interpolation import Interpolation
 from ..methods.tensor import TensorCompletion
 from ..panel import Panel
+from ..panel.log_transform import LogTransform
 
-#: With fewer readings a blender would learn noise, and the experts are weighed directly.
-FEWEST_FOR_BLENDER = 2_500
+ANCHOR, LOG_EXPERT, LOW_RANK_EXPERT = "autoregression", "log autoregression", "low rank"
 _FEWEST_FOR_NETWORK = 30_000
 _FEWEST_ROWS_FOR_TENSOR = 60
 _WIDEST_FOR_NETWORK = 500
@@ -20,78 +20,109 @@ _WIDEST_FOR_NETWORK = 500
 
 @dataclass(frozen=True, kw_only=True)
 class Effort:
-    training_readings: int  # more than this are subsampled
-    expert_work: float  # cells to pass through the experts, over all rounds
-    most_rounds: int
-    hidden_share: float  # of the readings, in each round
-    n_networks: int
-    width: int
-    passes: int
-    most_steps: int
+    """Budgets. Work is counted in cells passed through a step, and shared out by the data's size.
+
+    Attributes
+    ----------
+    training_readings : int
+        More than this are subsampled.
+    solver_work : float
+        For one fill by the autoregression, over all its steps of conjugate gradients.
+    second_opinions : float
+        The most cells for which the log autoregression and tensor completion advise too.
+    local_regressions : bool
+        Whether to add regressions that drift in time, and analogous steps.
+    fewest_to_tune : int
+        With fewer readings, the blender is used as it is.
+    tuning_work, most_rounds : float, int
+        For the rounds of hiding that yield examples to tune on.
+    hidden_share : float
+        Of the readings, in each round.
+    passes, most_steps : float, int
+        How often tuning sees each example, and in how many steps at most.
+    network_epochs : int
+        For the residual network; 0 for none.
+    """
+
+    training_readings: int
+    solver_work: float
+    second_opinions: float
     local_regressions: bool
+    fewest_to_tune: int
+    tuning_work: float
+    most_rounds: int
+    hidden_share: float
+    passes: float
+    most_steps: int
     network_epochs: int
 
-    def n_rounds(self, panel: Panel, has_experts: bool) -> int:
-        work = (
-            panel.values.size * (1 if has_experts else 0.05) + 4 * min(panel.n_features, 256) ** 2
-        )
-        return int(np.clip(self.expert_work / work, 2, self.most_rounds))
+    def n_rounds(self, panel: Panel) -> int:
+        if np.count_nonzero(~panel.missing) < self.fewest_to_tune:
+            return 0
+        return int(np.clip(self.tuning_work / _work(panel), 1, self.most_rounds))
 
-    def n_steps(self, n_cells: int) -> int:
-        return int(np.clip(self.passes * n_cells / 512, 60, self.most_steps))
+    def for_new_experts(self) -> Self:
+        """Tuning long enough, and on little enough data, to learn about a user's experts."""
+        return replace(
+            self,
+            fewest_to_tune=500,
+            passes=max(self.passes, 10),
+            most_steps=max(self.most_steps, 1500),
+        )
+
+    def experts(self, panel: Panel, periods: tuple[int, ...], causal: bool) -> dict[str, Method]:
+        n_rounds = int(np.clip(self.solver_work / (10 * _work(panel)), 3, 12))
+        n_steps = int(np.clip(self.solver_work / panel.values.size, 6, 40))
+        experts = built_in_experts(panel, periods, causal, n_rounds, n_steps)
+        return experts if _work(panel) <= self.second_opinions else {ANCHOR: experts[ANCHOR]}
 
 
 EFFORTS = {
     "fast": Effort(
-        training_readings=1_300_000,
-        expert_work=1.4e6,
-        most_rounds=8,
-        hidden_share=0.16,
-        n_networks=1,
-        width=96,
-        passes=8,
-        most_steps=3_500,
+        training_readings=600_000,
+        solver_work=1e7,
+        second_opinions=0,
         local_regressions=False,
+        fewest_to_tune=50_000,
+        tuning_work=7e5,
+        most_rounds=3,
+        hidden_share=0.2,
+        passes=2,
+        most_steps=500,
         network_epochs=0,
     ),
     "balanced": Effort(
         training_readings=1_500_000,
-        expert_work=4.5e6,
-        most_rounds=16,
-        hidden_share=0.11,
-        n_networks=3,
-        width=128,
-        passes=10,
-        most_steps=8_000,
+        solver_work=2.5e7,
+        second_opinions=2e6,
         local_regressions=True,
+        fewest_to_tune=3_000,
+        tuning_work=3e6,
+        most_rounds=4,
+        hidden_share=0.16,
+        passes=4,
+        most_steps=2_500,
         network_epochs=0,
     ),
     "best": Effort(
         training_readings=3_000_000,
-        expert_work=1.6e7,
-        most_rounds=40,
-        hidden_share=0.07,
-        n_networks=6,
-        width=160,
-        passes=12,
-        most_steps=16_000,
+        solver_work=1e8,
+        second_opinions=4e6,
         local_regressions=True,
+        fewest_to_tune=500,
+        tuning_work=3e7,
+        most_rounds=30,
+        hidden_share=0.09,
+        passes=8,
+        most_steps=12_000,
         network_epochs=50,
     ),
 }
 
 
-@dataclass(frozen=True)
-class Team:
-    """Methods by name. The first expert is the baseline.
-
-    Networks train on fresh gaps of their own, so they join the blend after the blender.
-    """
-
-    experts: Mapping[str, Method]
-    networks: Mapping[str, Method]
-    period: int | None
-    causal: bool
+def _work(panel: Panel) -> float:
+    """The cells, and as many more as the matrices over all pairs of features cost."""
+    return panel.values.size + 4 * panel.n_features * min(panel.n_features, 256)
 
 
 def baseline(causal: bool) -> dict[str, Method]:
@@ -101,24 +132,21 @@ def baseline(causal: bool) -> dict[str, Method]:
     return {"linear interpolation": Interpolation()}
 
 
-def choose_experts(
-    effort: str, panel: Panel, period: int | None, causal: bool
+def built_in_experts(
+    panel: Panel, periods: tuple[int, ...], causal: bool, n_rounds: int, n_steps: int = 40
 ) -> dict[str, Method]:
-    """The library's own methods that are worth their time on data of this shape."""
-    if panel.missing.mean() > 0.6 and panel.values.size > 2e6 and panel.n_series > 1:
-        return {}  # nearly all their work would go to cells that tell the blender nothing
-    is_fast, is_large = effort == "fast", panel.values.size > 50_000
-    n_rounds = (3 if is_fast else 4) if is_large and panel.missing.mean() < 0.5 else None
-    autoregression = Autoregression(period=period, n_rounds=n_rounds, causal=causal)
-    experts: dict[str, Method] = {"autoregression": autoregression}
-    is_mostly_padding = panel.n_series * (period or 1) > 3 * panel.n_rows
-    if causal or panel.n_rows < _FEWEST_ROWS_FOR_TENSOR or is_mostly_padding:
-        return experts
-    experts["low rank"] = TensorCompletion(
-        method="tnn", period=period or "auto", max_iter=16 if is_fast else 25
+    """The experts that the blender was pretrained with, as far as they apply; the anchor first."""
+    autoregression = Autoregression(
+        period=periods, n_rounds=n_rounds, stops_early=True, n_steps=n_steps, causal=causal
     )
-    if not is_fast:
-        experts["log autoregression"] = replace(autoregression, log=True)
+    experts: dict[str, Method] = {ANCHOR: autoregression}
+    if len(LogTransform.fit(panel).features):
+        experts[LOG_EXPERT] = replace(autoregression, log=True)
+    is_mostly_padding = panel.n_series * max(periods[:1], default=1) > 3 * panel.n_rows
+    if not (causal or panel.n_rows < _FEWEST_ROWS_FOR_TENSOR or is_mostly_padding):
+        experts[LOW_RANK_EXPERT] = TensorCompletion(
+            method="tnn", period=periods or "auto", max_iter=16
+        )
     return experts
 
 

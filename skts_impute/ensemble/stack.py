@@ -1,66 +1,138 @@
-"""Experts, a blender over their fills, and final weights from held-out cells."""
+"""Experts, the blender over their fills, and final weights from held-out cells."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from ..methods.base import Model, SelfValidating
+from ..candidates import Describer
+from ..candidates.cycles import reach
+from ..methods.base import Context, Method, Model, SelfValidating
 from ..panel import SAMPLE_CELLS, Cells, Panel
 from ..panel.hiding import GapShapes
-from ..panel.holdout import Holdout, Validation
-from .blender import Blender
-from .experts import Fills, fill_all, fit_all
-from .plan import FEWEST_FOR_BLENDER, Effort, Team
+from ..panel.holdout import LEVELS, Holdout, Validation, sample_of_gaps, weights_toward
+from ..uncertainty.predicted import errors_at
+from ..utils.progress import progress
+from .experts import Advisers, Fills, Team, fill_all
+from .network import BlenderNetwork
+from .plan import Effort, baseline, suits_a_network
+from .tuning import gather_examples, tune
 from .weights import choose_weights
 
 _BLENDER = "blender"
-_SMALL_ROUNDS = 8
+_CHUNK = 4096
+#: How many of the real gaps' cells tell how hard those are beside the held-out ones.
+_REAL_CELLS = 1500
+#: An expert whose error is this many times the best one's is not worth its time.
+_USELESS = 1.5
+#: With this many readings of a feature, the blender and the baseline count alike at first.
+_EVEN_READINGS = 12
+_CHECKED_CELLS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class Stack(SelfValidating):
-    """``sum(weight[k] * fill[k])``, over the team and a blender, for the least absolute error."""
+    """``sum(weight[k] * fill[k])``, over the experts and the blender, for least absolute error.
 
-    choose_team: Callable[[Panel], Team]
+    Without ``experts`` of the user's, the effort chooses some, and may add a network.
+    """
+
     effort: Effort
-    period: int | None
+    experts: Mapping[str, Method]
+    make_network: Callable[[tuple[int, ...], int], Method]
+    periods: tuple[int, ...]
+    causal: bool
 
     def fit_and_validate(
         self, panel: Panel, rng: np.random.Generator
     ) -> tuple["StackModel", list[Validation]]:
+        period = next(iter(self.periods), None)
         limit = self.effort.training_readings / max(1 - panel.missing.mean(), 0.01)
-        panel = panel.subsample(int(min(limit, SAMPLE_CELLS)), rng, self.period or 1)
-        team, shapes = self.choose_team(panel), GapShapes(panel, self.period)
-        is_small = np.count_nonzero(~panel.missing) < FEWEST_FOR_BLENDER
-        holdouts = [shapes.hold_out(rng) for _ in range(_SMALL_ROUNDS if is_small else 1)]
-        trials, blender, error_scale = [], None, None
-        for held in holdouts:
-            members = fit_all(team.experts, held.visible, rng)
-            fills = fill_all(members, held.visible)
-            trials.append(trial := {name: fill[held.cells] for name, fill in fills.items()})
-            if is_small:
-                continue
-            errors = {name: np.abs(fill - held.truth).sum() for name, fill in trial.items()}
-            blender = Blender.untrained(held.visible, team, self.effort, errors)
-            blender.train(held.visible, shapes, team, self.effort, rng)
-            blender.fit_regressions(held.visible, fills)
-            trial[_BLENDER], error_scale = blender.blend(held.visible, fills, held.cells)
-            members |= (networks := fit_all(team.networks, held.visible, rng))
-            trial |= {k: fill[held.cells] for k, fill in fill_all(networks, held.visible).items()}
+        panel = panel.subsample(int(min(limit, SAMPLE_CELLS)), rng, period or 1)
+        shapes = GapShapes(panel, period)
+        held = shapes.hold_out(rng)
+        visible = held.visible
 
-        weights, report = _weigh(trials, holdouts)
-        if _BLENDER not in weights:
-            blender = error_scale = None
+        everyone = self._team(visible)
+        models = everyone.fit_experts(visible, rng)
+        fills = fill_all(models, visible)
+        team = self._useful(everyone, fills, held)
+        anchor = fills[next(iter(team.experts))]
+        describer = team.advisers(visible, models, anchor).describer(visible, fills)
+        network = self._blender(team, models, describer, shapes, held, rng)
+        blended, offsets = _blend(network, describer, held.cells)
+        real = sample_of_gaps(panel, _REAL_CELLS)
+        real_widths = np.ptp(_blend(network, describer, real)[1], axis=1)
+        factors = weights_toward(held.cells, np.ptp(offsets, axis=1), real, real_widths)
+
+        networks = self._networks(visible, rng)
+        trial = {k: fill[held.cells] for k, fill in (fills | fill_all(networks, visible)).items()}
+        weights, report = _weigh(trial := trial | {_BLENDER: blended}, held)
+
         # Keep what has a say, and show the experts the held-out cells too.
-        needed = [k for k in members if k in weights or (blender and k in blender.advisers)]
-        refitted = fit_all({k: team.experts[k] for k in needed if k in team.experts}, panel, rng)
-        members = {name: members[name] for name in needed} | refitted
-        return StackModel(members, blender, weights, report, self.period, team.causal), [
-            Validation(held, _mix(trial, weights), error_scale)
-            for held, trial in zip(holdouts, trials, strict=True)
+        needed = {k: v for k, v in everyone.experts.items() if k in weights or k in team.experts}
+        members = replace(everyone, experts=needed).fit_experts(panel, rng, models)
+        members |= {name: model for name, model in networks.items() if name in weights}
+        advisers = team.advisers(panel, members, np.where(panel.missing, anchor, panel.values))
+        return StackModel(members, advisers, network, weights, report, period, self.causal), [
+            Validation(held, _mix(trial, weights), weights=factors, offsets=offsets)
         ]
+
+    def _team(self, panel: Panel) -> Team:
+        experts = self.experts or self.effort.experts(panel, self.periods, self.causal)
+        return Team(
+            experts={**baseline(self.causal), **experts},
+            periods=self.periods,
+            causal=self.causal,
+            local_regressions=self.effort.local_regressions,
+            is_built_in=not self.experts,
+        )
+
+    def _useful(self, everyone: Team, fills: Fills, held: Holdout) -> Team:
+        """The experts whose errors are near the best. Of the user's, the best is the anchor."""
+        errors = {name: np.abs(held.errors(fill)).sum() for name, fill in fills.items()}
+        names = list(errors)[1:]
+        # The baseline is among the candidates anyway, so it advises only as the anchor.
+        anchor = min(errors, key=errors.__getitem__) if self.experts else names[0]
+        useful = [name for name in names if errors[name] <= _USELESS * errors[anchor]]
+        return replace(everyone, experts={k: everyone.experts[k] for k in (anchor, *useful)})
+
+    def _blender(
+        self,
+        team: Team,
+        models: Mapping[str, Model],
+        describer: Describer,
+        shapes: GapShapes,
+        held: Holdout,
+        rng: np.random.Generator,
+    ) -> BlenderNetwork:
+        """The pretrained network, tuned as far as the held-out cells bear that out."""
+        layout = describer.describe(Cells(np.zeros(1, dtype=int), np.zeros(1, dtype=int)))[1]
+        pretrained = BlenderNetwork.pretrained(layout, held.visible.n_features)
+        # Only tuning can teach the blender about experts that it has never met.
+        effort = self.effort.for_new_experts() if self.experts else self.effort
+        if not (n_rounds := effort.n_rounds(held.visible)):
+            return pretrained
+        examples = gather_examples(
+            team, models, held.visible, shapes, n_rounds, effort.hidden_share, rng
+        )
+        tuned = tune(pretrained, examples, effort.passes, effort.most_steps, rng)
+        some = slice(None, None, len(held.truth) // _CHECKED_CELLS + 1)
+        table, truth = describer.describe(held.cells.pick(some))[0], held.truth[some]
+        return min(
+            (pretrained.toward(tuned, share) for share in (1.0, 0.6, 0.2)),
+            key=lambda network: np.abs(network.predict(table)[0] - truth).sum(),
+        )
+
+    def _networks(self, panel: Panel, rng: np.random.Generator) -> dict[str, Model]:
+        """They train on fresh gaps of their own, so they join the blend after the blender."""
+        epochs = self.effort.network_epochs
+        if not epochs or self.experts or self.causal or not suits_a_network(panel):
+            return {}
+        with progress(verbose=False):
+            return {"residual network": self.make_network(self.periods, epochs).fit(panel, rng)}
 
 
 @dataclass(eq=False)
@@ -68,23 +140,34 @@ class StackModel(Model):
     """A fitted blend. ``members`` are the experts and networks that have a say in it."""
 
     members: dict[str, Model]
-    blender: Blender | None
+    advisers: Advisers
+    network: BlenderNetwork
     weights: dict[str, float]
     report: pd.DataFrame
     period: int | None
     causal: bool
 
-    def fill(self, panel: Panel) -> np.ndarray:
-        return self.fill_with_error_scale(panel)[0]
+    @property
+    def context(self) -> Context:
+        usual = super().context
+        return replace(
+            usual, rows=max(usual.rows, reach(self.advisers.relations) + usual.rows // 2)
+        )
 
-    def fill_with_error_scale(self, panel: Panel) -> tuple[np.ndarray, np.ndarray | None]:
-        fills, error_scale = fill_all(self.members, panel), None
-        if self.blender:
-            cells = Cells.where(panel.missing)
-            blended, error_scale = panel.values.copy(order="F"), np.zeros_like(panel.values)
-            blended[cells], error_scale[cells] = self.blender.blend(panel, fills, cells)
-            fills[_BLENDER] = blended
-        return _mix(fills, self.weights), error_scale
+    @property
+    def has_quantiles(self) -> bool:
+        return True
+
+    def fill(self, panel: Panel) -> np.ndarray:
+        return self._predict(panel, Cells.where(panel.wanted))[0]
+
+    def quantiles(self, panel: Panel, levels: Sequence[float]) -> Sequence[np.ndarray]:
+        cells, results = Cells.where(panel.wanted), []
+        fills, offsets = self._predict(panel, cells)
+        for score in special.ndtri(levels):
+            results.append(shifted := fills.astype(float))
+            shifted[cells] += errors_at(offsets, score)
+        return results
 
     @property
     def has_deviations(self) -> bool:
@@ -93,27 +176,46 @@ class StackModel(Model):
     def deviations(self, panel: Panel, rng: np.random.Generator) -> Iterator[np.ndarray]:
         return next(m for m in self.members.values() if m.has_deviations).deviations(panel, rng)
 
+    def _predict(self, panel: Panel, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+        fills = fill_all(self.members, panel)
+        describer = self.advisers.describer(panel, fills)
+        fills[_BLENDER] = fills[next(iter(self.advisers.models))].copy(order="F")
+        fills[_BLENDER][cells], offsets = _blend(self.network, describer, cells)
+        return _mix(fills, self.weights), offsets
+
+
+def _blend(
+    network: BlenderNetwork, describer: Describer, cells: Cells
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cells' fills, and their quantiles less those."""
+    fills = np.empty(len(cells.rows), dtype=np.float32)
+    offsets = np.empty((len(fills), len(LEVELS)), dtype=np.float32)
+    for start in range(0, len(fills), _CHUNK):
+        chunk = slice(start, start + _CHUNK)
+        fills[chunk], offsets[chunk] = network.predict(describer.describe(cells.pick(chunk))[0])
+    return fills, offsets
+
 
 def _mix(fills: Fills, weights: Mapping[str, float]) -> np.ndarray:
     first, *rest = (fills[name] * np.float32(weight) for name, weight in weights.items())
     return sum(rest, start=first)
 
 
-def _weigh(
-    trials: Sequence[Fills], holdouts: Sequence[Holdout]
-) -> tuple[dict[str, float], pd.DataFrame]:
+def _weigh(trial: Fills, held: Holdout) -> tuple[dict[str, float], pd.DataFrame]:
     """The final weights, and the table of errors that users see as ``report_``."""
-    truth = np.concatenate([held.truth for held in holdouts])
-    errors = pd.concat([pd.DataFrame(trial) for trial in trials]).sub(truth, axis=0)
-    places = np.concatenate([np.flatnonzero(held.mask.T) for held in holdouts])
-    opens_gap = np.diff(places, prepend=-2) != 1
-    weights = choose_weights(errors, places[opens_gap][np.cumsum(opens_gap) - 1])
-    errors["blend"] = _mix({name: errors[name].to_numpy() for name in errors}, weights)
-    mae = errors.abs().mean().astype(float)
+    errors = {name: fills - held.truth for name, fills in trial.items()}
+    # A handful of readings can show no model, and held-out cells cannot show that either.
+    n_readings = np.count_nonzero(~held.visible.missing, axis=0).mean()
+    doubt = round(1 / (1 + (n_readings / _EVEN_READINGS) ** 2), 1)
+    usual = {next(iter(trial)): doubt, _BLENDER: 1 - doubt}
+    weights = choose_weights(pd.DataFrame(errors), held.gaps, usual)
+    errors["blend"] = _mix(errors, weights)
+    table, count = np.array(list(errors.values()), dtype=float), len(held.truth) or np.nan
+    mae = np.abs(table).sum(axis=1) / count
     report = {
         "mae": mae,
-        "rmse": np.sqrt((errors.astype(float) ** 2).mean()),
-        "skill": 1 - (mae + 1e-9) / (mae.iloc[0] + 1e-9),
-        "weight": pd.Series(weights | {"blend": 1.0}).reindex(mae.index, fill_value=0.0),
+        "rmse": np.sqrt((table**2).sum(axis=1) / count),
+        "skill": 1 - (mae + 1e-9) / (mae[0] + 1e-9),
+        "weight": [(weights | {"blend": 1.0}).get(name, 0.0) for name in errors],
     }
-    return weights, pd.DataFrame(report)
+    return weights, pd.DataFrame(report, index=list(errors))

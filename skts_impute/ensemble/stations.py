@@ -1,6 +1,6 @@
 """Series that share a clock, laid side by side so that each can inform the others."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, cast
 
@@ -29,7 +29,7 @@ class Stations:
     names: pd.Index
 
     @classmethod
-    def find(cls, panel: Panel, period: int | None) -> Self | None:
+    def find(cls, panel: Panel, periods: tuple[int, ...]) -> Self | None:
         """None unless the series are few, long, simultaneous, and move together.
 
         A season that all share is no such tie, since each series alone can learn it.
@@ -41,7 +41,7 @@ class Stations:
             return None
         names = pd.Index(panel.names, tupleize_cols=False)
         names = names[np.argsort(names.astype(str))]
-        rest = panel.with_values(panel.values - Season.fit(panel, period).component(panel))
+        rest = panel.with_values(panel.values - Season.fit(panel, periods).component(panel))
         wide = _side_by_side(rest, names.get_indexer(panel.names), len(names))[0]
         moves = np.nan_to_num(np.diff(wide.values[:20_000], axis=0)).clip(-5, 5)
         moves /= np.linalg.norm(moves, axis=0) + 1e-9
@@ -75,7 +75,8 @@ class Stations:
         rows, columns = held.cells.pick(order)
         stations, features = np.divmod(columns, long.n_features)
         cells = Cells(stations * wide.n_rows + rows, features)
-        return Validation(Holdout(long, cells, held.truth[order]), validation.fills[order])
+        per_cell = (None if each is None else each[order] for each in validation[1:])
+        return Validation._make([Holdout(long, cells, held.truth[order]), *per_cell])
 
 
 def _side_by_side(panel: Panel, stations: np.ndarray, n_stations: int) -> tuple[Panel, np.ndarray]:
@@ -106,10 +107,7 @@ class Layout(NamedTuple):
 
 @dataclass(eq=False)
 class StationsModel(Model):
-    """Fills the stations ``together``, and any other series ``apart``.
-
-    Both share one calibration, so it uses neither's predicted error scale.
-    """
+    """Fills the stations ``together``, and any other series ``apart``."""
 
     stations: Stations
     together: Model
@@ -125,16 +123,31 @@ class StationsModel(Model):
     def context(self) -> Context:
         return replace(self.apart.context, other_series=True)
 
+    @property
+    def has_quantiles(self) -> bool:
+        return True
+
     def fill(self, panel: Panel) -> np.ndarray:
+        return self._complete(panel, lambda model, seen: [model.fill(seen)])[0]
+
+    def quantiles(self, panel: Panel, levels: Sequence[float]) -> Sequence[np.ndarray]:
+        return self._complete(panel, lambda model, seen: model.quantiles(seen, levels))
+
+    def _complete(
+        self, panel: Panel, complete: Callable[[Model, Panel], Sequence[np.ndarray]]
+    ) -> Sequence[np.ndarray]:
         # Stations stay in one piece until they lie side by side, so their blocks are made here.
         apart = InBlocksModel(OnGridModel(self.apart, _LONGEST_JUMP))
         if (layout := self.stations.lay_out(panel)) is None:
-            return apart.fill(panel)
-        cube = self.together.fill(layout.wide).reshape(layout.wide.n_rows, -1, panel.n_features)
-        fills = cube[layout.rows, layout.stations].astype(np.float32)
+            return complete(apart, panel)
+        results = [
+            wide.reshape(len(wide), -1, panel.n_features)[layout.rows, layout.stations]
+            for wide in complete(self.together, layout.wide)
+        ]
         if (unplaced := layout.rows < 0).any():
-            fills[unplaced] = apart.fill(panel)[unplaced]
-        return fills
+            for result, own in zip(results, complete(apart, panel), strict=True):
+                result[unplaced] = own[unplaced]
+        return results
 
     @property
     def has_deviations(self) -> bool:

@@ -6,22 +6,27 @@ import pandas as pd
 _PICKS = 12
 _FEWEST_GAPS = 12
 _MOST_CELLS = 100_000
+#: A further imputer must cut the error by this share, to pay for the time that it will take.
+_LEAST_GAIN = 0.002
 
 
-def choose_weights(errors: pd.DataFrame, gaps: np.ndarray) -> dict[str, float]:
-    """Greedy averaging (Caruana et al. 2004), held to the baseline as far as the gain is unsure.
+def choose_weights(
+    errors: pd.DataFrame, gaps: np.ndarray, usual: dict[str, float]
+) -> dict[str, float]:
+    """Greedy averaging (Caruana et al. 2004), held to the ``usual`` weights while in doubt.
 
-    ``errors`` has a column for each imputer, the baseline first. ``gaps`` tells which gap each
-    cell lies in: the cells of one gap, however often it was hidden, are one piece of evidence.
+    ``errors`` has a column for each imputer. ``gaps`` numbers the gap that each cell lies in: the
+    cells of one gap are one piece of evidence.
     """
     table = errors.to_numpy(dtype=np.float32).T
-    weights = np.eye(len(table))[0]
-    gaps = np.unique(gaps, return_inverse=True)[1]
+    weights = np.array([usual.get(name, 0.0) for name in errors])
     if gaps.max(initial=0) >= _FEWEST_GAPS:
         found = _greedy(np.ascontiguousarray(table[:, :: table.shape[1] // _MOST_CELLS + 1]))
-        gains = np.bincount(gaps, np.abs(table[0]) - np.abs(found @ table))
+        gains = np.bincount(gaps, np.abs(weights @ table) - np.abs(found @ table))
+        # Where errors have heavy tails, a few gaps would otherwise make any gain look unsure.
+        gains = np.sign(gains) * np.sqrt(np.abs(gains))
         z_score = gains.mean() / (gains.std() / np.sqrt(len(gains)) + 1e-12)
-        trust = float(np.clip((z_score - 1) / 1.5, 0, 1))
+        trust = float(np.clip((z_score - 1.5) / 2, 0, 1))
         weights = trust * found + (1 - trust) * weights
     return {name: float(weight) for name, weight in zip(errors, weights, strict=True) if weight > 0}
 
@@ -33,7 +38,6 @@ def _greedy(table: np.ndarray) -> np.ndarray:
         errors = np.abs(total + table).mean(axis=1) / pick
         counts[errors.argmin()] += 1
         total += table[errors.argmin()]
-        # A further imputer must pay for the time that it will take.
-        if errors.min() < best * 0.996:
+        if errors.min() < best * (1 - _LEAST_GAIN):
             best, kept = errors.min(), counts / pick
     return kept

@@ -16,12 +16,13 @@ from .experts import as_method, by_name
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class AutoImputer(BaseImputer):
-    """A learned blend of the other imputers.
+    """A pretrained blend of the other imputers, tuned to the data at hand.
 
-    It hides readings the way the data hides them, has experts fill those gaps, and learns cell by
-    cell whom to trust. Further held-out cells set the final weights [1]_ and calibrate the
-    intervals. On very little data it only weighs the experts, and keeps to interpolation when in
-    doubt.
+    For each missing cell, a pretrained network weighs about a hundred estimates: the experts'
+    fills, nearby readings and trends, other cycles, and regressions on the other features. It
+    also predicts the quantiles of its error. Given enough data, it is tuned on readings hidden
+    the way the data hides them. Further held-out cells check the tuning, give the experts a say
+    of their own where they do better [1]_, and adjust the intervals for each feature.
 
     Parameters
     ----------
@@ -61,13 +62,15 @@ class AutoImputer(BaseImputer):
     verbose : bool or "auto", default="auto"
         ``"auto"`` shows progress on a terminal or in a notebook once work passes two seconds.
     effort : {"balanced", "fast", "best"}, default="balanced"
-        ``"best"`` adds `ResidualNetImputer` to the blend; the others do not import torch.
+        ``"fast"`` tunes only on large data, and briefly. ``"best"`` tunes longest and adds
+        `ResidualNetImputer` to the blend; the others do not import torch.
     experts : list or dict of imputers, default=None
         In place of the built-in experts and network: this package's imputers, or any
-        scikit-learn imputer. Each keeps its own settings, and is fitted once in every round of
-        hiding unless it is a ``FrozenEstimator``.
-    period : int, "auto" or None, default="auto"
-        Steps in a cycle.
+        scikit-learn imputer. Tuning learns to use them, at any effort. Each keeps its own
+        settings, and is fitted once in every round of hiding unless it is a ``FrozenEstimator``.
+    period : int, str, timedelta, list of those, "auto" or None, default="auto"
+        Steps in a cycle, or its duration such as ``"1D"``; or several, such as ``["1D", "7D"]``.
+        ``"auto"`` finds them from the data, and None means no season.
     causal : bool, default=False
         Read no row later than the one being filled.
 
@@ -77,7 +80,7 @@ class AutoImputer(BaseImputer):
         Each expert's error on held-out cells, in standard deviations, with its skill against the
         baseline in the first row and its final weight. The last row is the blend.
     period_ : int or None
-        The period in use.
+        The main period in use, in steps.
     kinds_ : dict
         Each column's kind, by name, as ``kinds`` spells it.
     expected_error_ : DataFrame of shape (n_features_in_, 2) or None
@@ -148,7 +151,7 @@ class AutoImputer(BaseImputer):
         )
 
 
-def _residual_network(period: int | None, epochs: int) -> Method:
+def _residual_network(period: tuple[int, ...], epochs: int) -> Method:
     from .residual import ResidualNetImputer  # only here, since it loads torch
 
     return ResidualNetImputer(period=period, max_epochs=epochs, patience=epochs).build_method()

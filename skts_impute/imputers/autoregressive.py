@@ -15,8 +15,9 @@ class AutoregressiveImputer(BaseImputer):
 
     Each feature follows its seasonal profile, its own recent past and the cycle before, the
     recent past of all others, and their surprises at the same instant. A fill uses the readings
-    both before and after it, so it meets both edges of a gap. The model is fitted by stochastic
-    EM [1]_.
+    both before and after it, so it meets both edges of a gap. It follows each series' own level,
+    trend and scale, also where they are not those seen in ``fit``. The model is fitted by
+    stochastic EM [1]_.
 
     Parameters
     ----------
@@ -55,8 +56,9 @@ class AutoregressiveImputer(BaseImputer):
         Decides all that is random.
     verbose : bool or "auto", default="auto"
         ``"auto"`` shows progress on a terminal or in a notebook once work passes two seconds.
-    period : int, "auto" or None, default="auto"
-        Steps in a cycle.
+    period : int, str, timedelta, list of those, "auto" or None, default="auto"
+        Steps in a cycle, or its duration such as ``"1D"``; or several, such as ``["1D", "7D"]``.
+        ``"auto"`` finds them from the data, and None means no season.
     log : bool, default=False
         Model right-skewed features, such as counts and concentrations, on a shifted log scale.
         Fills are then medians rather than means.
@@ -70,7 +72,7 @@ class AutoregressiveImputer(BaseImputer):
     Attributes
     ----------
     period_ : int or None
-        The period in use.
+        The main period in use, in steps.
     n_iter_ : int
         The rounds that were run.
     kinds_ : dict

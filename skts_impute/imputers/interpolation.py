@@ -61,8 +61,9 @@ class InterpolationImputer(BaseImputer):
         - ``"previous"``: the last reading; before the first, the mean from ``fit``.
         - ``"seasonal"``: the profile learned in ``fit``, plus a line through what it leaves.
         - ``"mean"``, ``"median"``: of the readings in ``fit``.
-    period : int, "auto" or None, default="auto"
-        Steps in a cycle, for ``"seasonal"``.
+    period : int, str, timedelta, list of those, "auto" or None, default="auto"
+        Steps in a cycle, or its duration such as ``"1D"``; or several, such as ``["1D", "7D"]``.
+        ``"auto"`` finds them from the data, and None means no season. Only for ``"seasonal"``.
     causal : bool, default=False
         Read no row later than the one being filled. ``"linear"`` and ``"pchip"`` cannot.
     calibrate : bool, default=False
@@ -71,7 +72,7 @@ class InterpolationImputer(BaseImputer):
     Attributes
     ----------
     period_ : int or None
-        The period in use; None unless ``method="seasonal"``.
+        The main period in use, in steps; None unless ``method="seasonal"``.
     kinds_ : dict
         Each column's kind, by name, as ``kinds`` spells it.
     expected_error_ : DataFrame of shape (n_features_in_, 2) or None

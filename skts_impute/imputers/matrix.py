@@ -57,8 +57,9 @@ class MatrixFactorizationImputer(LowRankImputer):
         The number of hidden series; ``"auto"`` is the number of features, up to 30.
     alpha : float or "auto", default="auto"
         The weight of every penalty; ``"auto"`` follows the noise and the size of the data.
-    period : int, "auto" or None, default="auto"
-        Steps in a cycle.
+    period : int, str, timedelta, list of those, "auto" or None, default="auto"
+        Steps in a cycle, or its duration such as ``"1D"``; of several, the shortest counts.
+        ``"auto"`` finds it from the data, and None means no season.
     standardize : bool, default=True
         Centre and scale each feature. The paper does not, on counts that share a unit.
     max_iter : int, default=40
@@ -74,7 +75,7 @@ class MatrixFactorizationImputer(LowRankImputer):
     Attributes
     ----------
     period_ : int or None
-        The period in use.
+        The main period in use, in steps.
     n_iter_ : int
         The sweeps that were run.
     objectives_ : list of float

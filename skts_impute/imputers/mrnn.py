@@ -55,8 +55,9 @@ class DropoutMultipleImputer(NetworkImputer):
         ``"auto"`` shows progress on a terminal or in a notebook once work passes two seconds.
     window : int or "auto", default="auto"
         Rows that the network reads at once; ``"auto"`` is 48, or up to 96 where gaps are long.
-    period : int, "auto" or None, default="auto"
-        Steps in a cycle; ``"auto"`` finds it from the data, and None means no season.
+    period : int, str, timedelta, list of those, "auto" or None, default="auto"
+        Steps in a cycle, or its duration such as ``"1D"``; of several, the shortest counts.
+        ``"auto"`` finds it from the data, and None means no season.
     hidden_size : int, default=10
         Units in each stream's RNN.
     max_epochs : int, default=20

@@ -14,7 +14,7 @@ class NetworkImputer(BaseImputer):
     """An imputer whose method trains a network."""
 
     window: int | str = "auto"
-    period: int | str | None = "auto"
+    period: Any = "auto"
     hidden_size: int = 64
     max_epochs: int = 20
     steps_per_epoch: int | str = "auto"

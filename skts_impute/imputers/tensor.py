@@ -58,8 +58,9 @@ class TensorCompletionImputer(LowRankImputer):
         The number of products in ``"cp"``; ``"auto"`` is 10.
     alpha : float or "auto", default="auto"
         The ridge in ``"cp"``; ``"auto"`` is 1.
-    period : int, "auto" or None, default="auto"
-        Steps in a cycle. With None, each series of a panel is one slice.
+    period : int, str, timedelta, list of those, "auto" or None, default="auto"
+        Steps in a cycle, or its duration such as ``"1D"``; of several, the shortest counts.
+        ``"auto"`` finds it from the data. With None, each series of a panel is one slice.
     standardize : bool, default=True
         Centre and scale each feature; ``"latc"`` centres phase by phase. The papers do neither,
         on counts that share a unit.

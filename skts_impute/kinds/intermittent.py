@@ -10,7 +10,8 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.special import expit, logit
 
-from ..methods.season import Season, find_period
+from ..methods.period import find_period
+from ..methods.season import Season
 from ..panel.interpolation import carry_forward, interpolate
 from .base import HeldOutFills, Kind, Quantile
 from .column import Column

@@ -107,6 +107,14 @@ class Model(ABC):
         return self.fill(panel), None
 
     @property
+    def has_quantiles(self) -> bool:
+        """Whether the model predicts `quantiles` of its own, which calibration then adjusts.
+
+        Its validations must hold them too, at the levels ``skts_impute.panel.holdout.LEVELS``.
+        """
+        return False
+
+    @property
     def has_deviations(self) -> bool:
         """Whether the model shapes its own draws. If not, a small autoregression does."""
         return type(self).deviations is not Model.deviations
@@ -208,6 +216,25 @@ class Method(ABC):
         Model
             What was learned.
         """
+
+    def refit(self, model: Model, panel: Panel, rng: np.random.Generator) -> Model:
+        """Learn from much the same readings again; by default from the beginning.
+
+        Parameters
+        ----------
+        model : Model
+            An earlier result of this method, from which an iterative one may start.
+        panel : Panel
+            As for `fit`.
+        rng : numpy.random.Generator
+            The only source of randomness.
+
+        Returns
+        -------
+        Model
+            As from `fit`.
+        """
+        return self.fit(panel, rng)
 
     def fit_and_validate(
         self, panel: Panel, rng: np.random.Generator

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..panel import Panel
 from ..panel.neighbours import last_reading
-from .regression import Stage, apply_weight
+from .regression import Stage
 from .smoother import assign_stages
 
 _BATCH_CELLS = 400_000
@@ -39,10 +39,9 @@ class _Model:
         self.root = np.linalg.cholesky(self.covariance)
         self.own_variance = 1 / np.diag(stage.precision)
         self.eye = np.eye(len(self.root))
-        full = {lag: apply_weight(weight, self.eye) for lag, weight in stage.weights.items()}
-        self.lags = np.array(list(full), dtype=int)
-        self.weights = np.hstack([self.eye[:, :0], *full.values()]).T
-        recent = sum(np.diag(weight) for lag, weight in full.items() if lag <= 3)
+        self.lags, self.weights = stage.stacked()
+        own = np.einsum("kdd->kd", self.weights.reshape(-1, *self.eye.shape))
+        recent = own[self.lags <= 3].sum(axis=0)
         self.memory = np.clip(recent, 0, 1 - 1e-9) ** 2
 
     def advance(

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from ..panel.core import Panel
-from .season import Season, resolve_period
+from .period import resolve_period
+from .season import Season
 
 _LONGEST_WHOLE_SERIES = 256
 _MANY_SERIES = 16

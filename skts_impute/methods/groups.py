@@ -1,13 +1,13 @@
 """Very wide data as groups of related features, each with an autoregression of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from ..panel import Panel
-from .var import VectorAutoregression
+from .var import FILLING_STEPS, VectorAutoregression
 
 #: The cost of one model grows with the cube of its features.
 WIDEST_GROUP = 256
@@ -22,8 +22,11 @@ class GroupedAutoregression:
     def n_rounds(self) -> int:
         return self.models[0].n_rounds
 
-    def mean(self, panel: Panel, causal: bool) -> np.ndarray:
-        return self._join([model.mean(part, causal) for model, part in self._parts(panel)])
+    def mean(self, panel: Panel, causal: bool, n_steps: int = FILLING_STEPS) -> np.ndarray:
+        return self._join([model.mean(part, causal, n_steps) for model, part in self._parts(panel)])
+
+    def surprises(self, completed: Panel, causal: bool) -> np.ndarray:
+        return self._join([model.surprises(part, causal) for model, part in self._parts(completed)])
 
     def deviations(
         self, panel: Panel, causal: bool, rng: np.random.Generator
@@ -42,13 +45,26 @@ AnyAutoregression = VectorAutoregression | GroupedAutoregression
 
 
 def fit_autoregression(
-    panel: Panel, period: int | None, rng: np.random.Generator, n_rounds: int | None
+    panel: Panel,
+    period: int | None,
+    rng: np.random.Generator,
+    n_rounds: int | None,
+    start: AnyAutoregression | None = None,
+    stops_early: bool = False,
 ) -> AnyAutoregression:
     """`VectorAutoregression.fit`, group by group where there are too many features for one."""
-    if panel.n_features <= WIDEST_GROUP:
-        return VectorAutoregression.fit(panel, period, rng, n_rounds)
-    groups = _halve(np.nan_to_num(panel.values[:5000]).clip(-5, 5), np.arange(panel.n_features))
-    models = [VectorAutoregression.fit(panel.select(g), period, rng, n_rounds) for g in groups]
+    starts: Sequence[VectorAutoregression | None]
+    if isinstance(start, GroupedAutoregression):
+        groups, starts = start.groups, start.models
+    elif panel.n_features <= WIDEST_GROUP:
+        return VectorAutoregression.fit(panel, period, rng, n_rounds, start, stops_early)
+    else:
+        groups = _halve(np.nan_to_num(panel.values[:5000]).clip(-5, 5), np.arange(panel.n_features))
+        starts = [None] * len(groups)
+    models = [
+        VectorAutoregression.fit(panel.select(group), period, rng, n_rounds, each, stops_early)
+        for group, each in zip(groups, starts, strict=True)
+    ]
     return GroupedAutoregression(groups, models)
 
 

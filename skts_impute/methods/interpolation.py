@@ -9,7 +9,8 @@ from ..panel import Cells, Panel
 from ..panel.interpolation import carry_forward, interpolate
 from ..panel.neighbours import Neighbours
 from .base import Context, Method, Model
-from .season import Season, resolve_period
+from .period import Period, resolve_periods
+from .season import Season
 
 #: Only the nearest readings matter, and a margin this wide nearly always holds enough of them.
 _CONTEXT_ROWS = 200
@@ -68,12 +69,13 @@ class InterpolationModel(Model):
 class SeasonalInterpolation(Method):
     """``s[t] + interpolate(y - s)[t]``, where s is the seasonal component."""
 
-    period: int | str | None = "auto"
+    period: Period = "auto"
     causal: bool = False
 
     def fit(self, panel: Panel, rng: np.random.Generator) -> "SeasonalInterpolationModel":
-        period = resolve_period(self.period, panel)
-        return SeasonalInterpolationModel(Season.fit(panel, period), period, self.causal)
+        periods = resolve_periods(self.period, panel)
+        season = Season.fit(panel, periods)
+        return SeasonalInterpolationModel(season, next(iter(periods), None), self.causal)
 
 
 @dataclass(eq=False)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .base import Method
+from .period import Period
 
 TRAINING_CELLS = 1_000_000
 
@@ -12,7 +13,7 @@ TRAINING_CELLS = 1_000_000
 class LowRank(Method):
     rank: int | str = "auto"
     alpha: float | str = "auto"
-    period: int | str | None = "auto"
+    period: Period = "auto"
     standardize: bool = True
     max_iter: int = 40
     tol: float = 1e-4

@@ -9,7 +9,7 @@ from ..utils.progress import track
 from .base import Model
 from .factors import Factorization
 from .low_rank import TRAINING_CELLS, LowRank
-from .season import resolve_period
+from .period import resolve_period
 
 _AUTOMATIC_RANK = 30
 

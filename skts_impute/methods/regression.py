@@ -25,6 +25,12 @@ class Stage:
     def depth(self) -> int:
         return max(self.weights, default=0)
 
+    def stacked(self) -> tuple[np.ndarray, np.ndarray]:
+        """The lags, and the matrix that takes the rows at those lags, joined, to a forecast."""
+        eye = np.eye(len(self.precision))
+        full = [apply_weight(weight, eye).T for weight in self.weights.values()]
+        return np.array(list(self.weights), dtype=int), np.vstack([eye[:0], *full])
+
 
 def apply_weight(weight: np.ndarray, values: np.ndarray, transpose: bool = False) -> np.ndarray:
     """Apply one of a stage's weights to values of shape (n_features, n_rows)."""
@@ -143,14 +149,13 @@ def _precision(residuals: np.ndarray, observed: np.ndarray) -> np.ndarray:
         test = scaled[:, held]
         rest = (correlation * n_rows - test @ test.T) / (n_rows - len(held))
         eigenvalues, eigenvectors = np.linalg.eigh(rest)
-        rotated, errors = (eigenvectors.T @ test).astype(np.float32), []
-        for candidate in _SHRINKAGES:
-            solved = eigenvectors / ((1 - candidate) * eigenvalues.clip(0) + candidate)
-            # Each feature's error when the others predict it.
-            left_out = (solved / (solved * eigenvectors).sum(axis=1)[:, None]).astype(
-                np.float32
-            ) @ rotated
-            errors.append(np.abs(left_out[observed[:, held]]).sum())
+        rotated, seen = (eigenvectors.T @ test).astype(np.float32), observed[:, held]
+        shrunk = (1 - _SHRINKAGES[:, None]) * eigenvalues.clip(0) + _SHRINKAGES[:, None]
+        solved = eigenvectors / shrunk[:, None]
+        solved /= np.einsum("sij,ij->si", solved, eigenvectors)[:, :, None]
+        # Each feature's error when the others predict it.
+        seen = seen.astype(np.float32).ravel()
+        errors = [np.abs(each @ rotated).ravel() @ seen for each in solved.astype(np.float32)]
         shrinkage = _SHRINKAGES[len(errors) - 1 - np.argmin(errors[::-1])]
     shrunk = (1 - shrinkage) * correlation + shrinkage * np.eye(n_features)
     np.fill_diagonal(shrunk, 1.0)

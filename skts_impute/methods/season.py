@@ -1,118 +1,20 @@
-"""Find a panel's period, and each feature's seasonal component."""
+"""Each feature's seasonal component."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import fft, ndimage
 
-from ..panel.core import DAY, MONTH, Panel
-from ..panel.windows import Windows
-from ..utils.parameters import check_count
+from ..panel.core import Panel
+from .period import WEEK
 
-_LONGEST_PERIOD = 4000
-_WEEK = 7
-
-
-def resolve_period(period: Any, panel: Panel) -> int | None:
-    """The ``period`` parameter as a number of steps, or None for no season."""
-    check_count("period", period, also=("auto", None))
-    found = find_period(panel) if period == "auto" else period
-    return int(found) if found and 1 < found < panel.lengths.max() else None
-
-
-def find_period(panel: Panel) -> int | None:
-    """The shortest strong peak of the autocorrelation, or else the calendar's shortest cycle.
-
-    >>> find_period(Panel.from_array(np.sin(np.arange(200) * 2 * np.pi / 12)[:, None]))
-    12
-    """
-    longest = min(int(panel.lengths.max() / 2.5), _LONGEST_PERIOD)
-    if longest < 2:
-        return None
-    correlation, n_pairs = _autocorrelation(panel, 2 * longest + 1)
-    lags = np.arange(2, longest + 1)
-    # Height above the troughs either side, which a slow decay or a trend does not produce.
-    troughs = np.minimum(correlation[lags // 2], correlation[(lags + 1) // 2])
-    strength = correlation[lags] - (troughs + correlation[lags + lags // 2]) / 2
-    is_peak = correlation[lags] >= np.minimum.accumulate(correlation)[lags] + 0.05
-    # Bartlett's standard error: the longer the memory, the higher the peaks that chance makes.
-    memory = 1 + 2 * np.sum(np.minimum.accumulate(correlation[1:]).clip(0) ** 2)
-    chance = 4 * np.sqrt(memory / (n_pairs[lags] + 1))
-    is_peak &= strength > np.clip(chance, 0.1, np.maximum(0.8, chance / np.sqrt(memory)))
-    calendar = [period for period in _calendar_periods(panel.step_seconds) if period <= longest]
-    if not is_peak.any():
-        return calendar[0] if calendar and calendar[0] <= longest // 2 else None
-    height = np.where(is_peak, correlation[lags] + strength, -np.inf)
-    first = lags[np.argmax(height >= height.max() - 0.3 * abs(height.max()))]
-    nearby = np.arange(first, min(int(first * 1.4), longest) + 1)
-    period = min(_sharpen(int(nearby[np.argmax(height[nearby - 2])]), correlation), longest)
-    period = _fundamental(period, correlation, strength[period - 2])
-    near = [cycle for cycle in calendar if abs(cycle - period) <= 0.05 * cycle]
-    if not near and calendar and panel.step_seconds and panel.step_seconds < DAY:
-        # Weather makes loose peaks of several days; the day itself is the safer cycle.
-        near = calendar[:1] if period > calendar[0] and strength[period - 2] < 0.5 else []
-    return near[0] if near else period
-
-
-def _sharpen(period: int, correlation: np.ndarray) -> int:
-    """An error of one step adds up over later cycles, so let them vote."""
-    reach = period // 20
-    candidates = np.arange(period - reach, period + reach + 1)
-    cycles = np.arange(1, max(min((len(correlation) - 1) // candidates[-1], 6), 1) + 1)
-    return int(candidates[correlation[np.outer(candidates, cycles)].sum(axis=1).argmax()])
-
-
-def _fundamental(period: int, correlation: np.ndarray, strength: float) -> int:
-    """The shortest divisor whose other multiples peak as high, as slow drifts hide early peaks."""
-    for divisor in (each for each in range(2, period // 2 + 1) if period % each == 0):
-        reach = period // divisor // 2
-        lags = period + divisor * np.arange(-reach, reach + 1)
-        peaks = correlation[lags].mean()
-        contrast = peaks - correlation[lags[1:] - divisor // 2].mean()
-        if contrast > strength / 2 and correlation[period] - peaks < contrast / 5:
-            return divisor
-    return period
-
-
-def _calendar_periods(step_seconds: float | None) -> list[int]:
-    if step_seconds is None:
-        return []
-    cycles = np.array([DAY, _WEEK * DAY, 12 * MONTH]) / step_seconds
-    return [
-        round(cycle) for cycle in cycles if cycle >= 2 and abs(cycle / round(cycle) - 1) < 0.005
-    ]
-
-
-def _autocorrelation(panel: Panel, n_lags: int) -> tuple[np.ndarray, np.ndarray]:
-    """Over observed pairs within series, pooled over features; and the pairs per feature."""
-    length = int(min(panel.lengths.max(), 8 * _LONGEST_PERIOD))
-    features = np.unique(np.linspace(0, panel.n_features - 1, 24).astype(int))
-    starts = np.flatnonzero(panel.position % length == 0)
-    starts = starts[np.argsort(-panel.remaining[starts].clip(max=length), kind="stable")]
-    windows = Windows.at(panel, starts[: max(300_000 // (length * len(features)), 1)], length)
-    values = windows.gather(panel.values[:, features]).swapaxes(1, 2).astype(float)
-    observed = ~np.isnan(values)
-    values = _detrend(np.nan_to_num(values), observed)
-    spread = np.sqrt((values**2).sum(axis=(0, 2)) / observed.sum(axis=(0, 2)).clip(1))
-    values = np.clip(values / spread.clip(1e-9)[:, None], -4, 4)
-    size = fft.next_fast_len(length + n_lags, real=True)
-    products, pairs = (
-        fft.irfft((np.abs(fft.rfft(part, size)) ** 2).sum(axis=(0, 1)), size)[:n_lags]
-        for part in (values, observed & (spread > 1e-9)[:, None])
-    )
-    covariance = products / np.maximum(pairs, 1)
-    pairs = np.maximum(pairs, 0) / max(np.count_nonzero(spread > 1e-9), 1)
-    return covariance / max(covariance[0], 1e-12), pairs
-
-
-def _detrend(values: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    counts = observed.sum(axis=-1, keepdims=True).clip(1)
-    steps = np.arange(values.shape[-1]) * observed
-    steps = (steps - steps.sum(axis=-1, keepdims=True) / counts) * observed
-    values = (values - values.sum(axis=-1, keepdims=True) / counts) * observed
-    slopes = (steps * values).sum(axis=-1) / (steps**2).sum(axis=-1).clip(1)
-    return values - slopes[..., None] * steps
+#: With this many runs of seven periods, the profile may differ between the seven.
+_FEWEST_WEEKS = 3
+#: A longer cycle is kept if it explains this share of the variance that the shorter ones leave.
+_LEAST_SHARE = 0.02
+_LEAST_CORRELATION = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,27 +24,46 @@ class Season:
     Attributes
     ----------
     profile : ndarray of shape (n_phases, n_features)
-        Over one period, or over seven where the days of a week differ.
+        Over one period, or over several where they differ, as the days of a week do.
     floats : bool
         Whether a later record may start at any phase, which must then be found from its readings.
+    longer : tuple of Season
+        What further cycles add that hold no whole number of periods, as a year does of weeks.
+    borrowed : ndarray of shape (n_features,) or 0
+        The root mean square of what a profile took from another feature's, for unseen phases.
     """
 
     period: int
     profile: np.ndarray
     floats: bool
+    longer: tuple["Season", ...] = ()
+    borrowed: np.ndarray | float = 0.0
 
     @classmethod
-    def fit(cls, panel: Panel, period: int | None) -> Self:
-        if period is None:
+    def fit(cls, panel: Panel, period: int | Sequence[int] | None) -> Self:
+        """Each cycle after the first is fitted to what those before leave, and kept if it helps."""
+        if not period:
             return cls(1, np.zeros((1, panel.n_features), dtype=np.float32), floats=False)
-        profile = _fit_profile(panel, period)
-        if panel.lengths.max() >= 6 * _WEEK * period:
-            rest = panel.values - profile[np.rint(panel.times).astype(np.int64) % period]
-            weekly = _fit_profile(panel.with_values(rest), _WEEK * period)
-            if (weekly**2).mean() > 0.02 * np.mean(np.nan_to_num(rest) ** 2):
-                profile = np.tile(profile, (_WEEK, 1)) + weekly
+        main, *others = period if isinstance(period, Sequence) else [period]
+        floats = not panel.dated and (panel.n_series == 1 or panel.is_excerpt)
+        steps, longer = np.rint(panel.times).astype(np.int64), []
+        profile = _fit_profile(panel, main)
+        if not others and panel.lengths.max() >= _FEWEST_WEEKS * WEEK * main:
+            others = [WEEK * main]
+        rest = panel.values - profile[steps % main]
+        for cycle in others:
+            added = _fit_profile(panel.with_values(rest), cycle)
+            if (added**2).mean() <= _LEAST_SHARE * np.mean(np.nan_to_num(rest) ** 2):
+                continue
+            if cycle % len(profile) == 0:
+                profile = np.tile(profile, (cycle // len(profile), 1)) + added
+            else:
+                longer.append(cls(cycle, added * _is_no_rougher(panel, added), floats))
+            rest = rest - added[steps % cycle]
         profile = profile * _is_no_rougher(panel, profile)
-        return cls(period, profile, not panel.dated and (panel.n_series == 1 or panel.is_excerpt))
+        borrowed = _for_unseen_phases(panel, profile, main)
+        sizes = np.sqrt((borrowed**2).mean(axis=0))
+        return cls(main, profile + borrowed, floats, tuple(longer), sizes)
 
     def phases(self, panel: Panel, causal: bool = False) -> np.ndarray:
         """The row of ``profile`` for each row of the panel."""
@@ -160,8 +81,9 @@ class Season:
         return shifted % n_phases
 
     def component(self, panel: Panel, causal: bool = False) -> np.ndarray:
-        """The profile laid along the panel."""
-        return np.take(self.profile.T, self.phases(panel, causal), axis=1).T
+        """The profiles laid along the panel."""
+        own = np.take(self.profile.T, self.phases(panel, causal), axis=1).T
+        return sum((each.component(panel, causal) for each in self.longer), start=own)
 
     def _shifts(self, panel: Panel, phases: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
         """For each series, the shift that brings the profile closest to the given rows."""
@@ -174,6 +96,41 @@ class Season:
             for folded, pattern in ((sums, profile), (counts, -(profile**2) / 2)):
                 match += fft.rfft(folded.reshape(-1, n_phases)).conj() * fft.rfft(pattern)
         return fft.irfft(match, n_phases).round(6).argmax(axis=1)
+
+
+def has_unseen_phases(panel: Panel, period: int) -> np.ndarray:
+    """Which features are read only at some phases, and often at those: at noon each day, say."""
+    counts = _counts_by_phase(panel, period)
+    n_seen = np.count_nonzero(counts, axis=0)
+    return (n_seen > 0) & (n_seen <= period / 2) & (counts.sum(axis=0) >= 5 * n_seen)
+
+
+def _counts_by_phase(panel: Panel, period: int) -> np.ndarray:
+    phases = np.rint(panel.times).astype(np.int64) % period
+    return np.column_stack([np.bincount(phases[~gaps], None, period) for gaps in panel.missing.T])
+
+
+def _for_unseen_phases(panel: Panel, profile: np.ndarray, period: int) -> np.ndarray:
+    """Between the phases at which a feature is read, it follows the one that it moves most like."""
+    borrowed = np.zeros_like(profile)
+    if panel.missing.mean(axis=0).max() < 0.5:
+        return borrowed
+    is_partial, phases = has_unseen_phases(panel, period), np.arange(len(profile))
+    if is_partial.all() or not is_partial.any():
+        return borrowed
+    rest = panel.values - profile[np.rint(panel.times).astype(np.int64) % len(profile)]
+    counts = _counts_by_phase(panel, period)
+    for feature in np.flatnonzero(is_partial):
+        # Changes between readings, since any two features that trend look related in levels.
+        moves = np.nan_to_num(np.diff(rest[~panel.missing[:, feature]], axis=0))
+        sizes = np.linalg.norm(moves, axis=0) + 1e-9
+        correlations = moves[:, feature] @ moves / (sizes * sizes[feature]) * ~is_partial
+        other = np.abs(correlations).argmax()
+        if abs(correlations[other]) > _LEAST_CORRELATION:
+            seen, theirs = np.flatnonzero(counts[phases % period, feature]), profile[:, other]
+            between = theirs - np.interp(phases, seen, theirs[seen], period=len(profile))
+            borrowed[:, feature] = correlations[other] * sizes[feature] / sizes[other] * between
+    return borrowed
 
 
 def _is_no_rougher(panel: Panel, profile: np.ndarray) -> np.ndarray:
@@ -221,25 +178,24 @@ def _denoised_means(
     """Means by phase, less the frequencies on which separate cycles disagree (a Wiener filter)."""
     n_folds = int(min(cycles.max() + 1, 6))
     bins = cycles % n_folds * n_phases + phases
-    profile = np.zeros((n_phases, values.shape[1]), dtype=np.float32)
-    for feature, readings in enumerate(values.T):
-        sums, counts = (
-            part.reshape(n_folds, n_phases) for part in _bin(readings, bins, n_folds * n_phases)
-        )
-        totals = counts.sum(axis=0)
-        known = np.flatnonzero(totals)
-        if n_folds < 2 or len(known) < 2:
-            continue
-        means = sums.sum(axis=0)[known] / totals[known]
-        means = np.interp(np.arange(n_phases), known, means, period=n_phases)
-        departures = (sums - counts * means) / totals.clip(1)
-        # A phase seen in one fold only shows no disagreement, so scale up from the others.
-        freedom = np.mean(1 - ((counts / totals.clip(1)) ** 2).sum(axis=0)[known])
-        noise = (np.abs(fft.rfft(departures)) ** 2).sum(axis=0) / max(freedom, 1e-9)
-        noise = ndimage.uniform_filter1d(noise, 5, mode="nearest")
-        spectrum = fft.rfft(means)
-        power = np.abs(spectrum) ** 2
-        gain = np.clip(1 - 2.5 * noise / np.maximum(power, 1e-12), 0, 1) * (freedom > 0.05)
-        gain[0] = 0
-        profile[:, feature] = fft.irfft(spectrum * gain, n_phases)
-    return profile
+    if n_folds < 2:
+        return np.zeros((n_phases, values.shape[1]), dtype=np.float32)
+    binned = np.array([_bin(readings, bins, n_folds * n_phases) for readings in values.T])
+    sums, counts = binned.reshape(-1, 2, n_folds, n_phases).transpose(1, 2, 0, 3)
+    totals = counts.sum(axis=0)
+    known = totals > 0
+    means, n_known = sums.sum(axis=0) / totals.clip(1), known.sum(axis=1, keepdims=True)
+    for feature in np.flatnonzero((n_known > 0) & (n_known < n_phases)):
+        seen = np.flatnonzero(known[feature])
+        means[feature] = np.interp(np.arange(n_phases), seen, means[feature, seen], period=n_phases)
+    departures = (sums - counts * means) / totals.clip(1)
+    # A phase seen in one fold only shows no disagreement, so scale up from the others.
+    freedom = known * (1 - ((counts / totals.clip(1)) ** 2).sum(axis=0))
+    freedom = freedom.sum(axis=1, keepdims=True) / n_known.clip(1)
+    noise = (np.abs(fft.rfft(departures)) ** 2).sum(axis=0) / freedom.clip(1e-9)
+    noise = ndimage.uniform_filter1d(noise, 5, mode="nearest")
+    spectrum = fft.rfft(means)
+    power = np.abs(spectrum) ** 2
+    gain = np.clip(1 - 2.5 * noise / np.maximum(power, 1e-12), 0, 1) * (freedom > 0.05)
+    gain[:, 0] = 0
+    return fft.irfft(spectrum * gain, n_phases).T.astype(np.float32)

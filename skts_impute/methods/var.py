@@ -10,12 +10,17 @@ from ..panel import Panel
 from ..panel.interpolation import interpolate
 from ..utils.progress import track
 from .filter import run_filter
-from .regression import Stage, apply_weight, fit_stage
-from .smoother import Smoother, assign_stages
+from .regression import Stage, fit_stage
+from .smoother import Smoother, surprises
 
 _TRAINING_CELLS = 700_000
-_TRAINING_STEPS = 12
-_FILLING_STEPS = 60
+#: A draw of EM need not be exact, since the next round goes on from it.
+_TRAINING_STEPS, _TRAINING_TOLERANCE = 12, 0.03
+FILLING_STEPS = 60
+#: A stage that applies to a smaller share of the rows is fitted once, and to a sample.
+_LEAST_SHARE = 0.05
+#: EM has settled when a round shrinks the noise's variance by less than this share.
+_SETTLED_GAIN = 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +42,14 @@ class VectorAutoregression:
         period: int | None,
         rng: np.random.Generator,
         n_rounds: int | None = None,
+        start: "VectorAutoregression | None" = None,
+        stops_early: bool = False,
     ) -> Self:
-        """Stochastic EM: draw the gaps from the model, and fit the model to that completion."""
+        """Stochastic EM: draw the gaps from the model, and fit the model to that completion.
+
+        It begins from ``start``, a model of much the same data, if there is one. With
+        ``stops_early`` it ends once the noise no longer shrinks, which takes long on smooth data.
+        """
         panel = panel.subsample(_TRAINING_CELLS, rng, period or 1)
         lag_sets = _lag_sets(panel, period)
         observed = np.ascontiguousarray(~panel.missing.T)
@@ -49,32 +60,46 @@ class VectorAutoregression:
             needed = np.log(1e-4) / np.log(np.clip(2 * panel.missing.mean(axis=0).max(), 0.3, 0.8))
             work = panel.values.size + 10 * panel.n_features**2
             n_rounds = int(np.clip(3e6 / work, 4, np.ceil(needed)))
-        stages = _first_guess(panel)
-        y, centre = _first_completion(panel), np.zeros(panel.n_features, dtype=np.float32)
+        stages = start.stages if start else _first_guess(panel)
+        centre = start.centre if start else np.zeros(panel.n_features, dtype=np.float32)
+        y = _first_completion(panel) - centre[:, None]
+        depths = [max(lags, default=0) for lags in lag_sets]
+        shares = np.bincount(np.searchsorted(depths, panel.position, "right") - 1) / panel.n_rows
+        rows = [_training_rows(panel, *each) for each in zip(lag_sets, shares, strict=True)]
+        has_settled = False
         for done in track(range(n_rounds)):
-            y = np.clip(Smoother(stages, panel).solve(y, _TRAINING_STEPS, rng), -1e3, 1e3)
+            y = Smoother(stages, panel).solve(y, _TRAINING_STEPS, rng, _TRAINING_TOLERANCE)
+            y = y.clip(-1e3, 1e3)
             # The completion's mean, not the readings': a long gap may hide a high or low spell.
             shift = y.mean(axis=1)
             y, centre = y - shift[:, None], centre + shift
-            is_refined = done in (0, n_rounds - 1)
-            shares = (
-                np.bincount(assign_stages(stages, panel), minlength=len(lag_sets)) / panel.n_rows
-            )
+            # Stages for a series' first rows matter little, so they are fitted only at the end.
+            is_last = has_settled or done == n_rounds - 1
+            fits_all, before = is_last and (start is None or done > 0), stages[-1].precision
             stages = [
-                fit_stage(y, observed, _training_rows(panel, lags, shares[number]), lags)
-                if is_refined or shares[number] > 0.05
+                fit_stage(y, observed, rows[number], lags)
+                if number >= len(stages) or shares[number] > _LEAST_SHARE or fits_all
                 else stages[number]
                 for number, lags in enumerate(lag_sets)
             ]
-        return cls([_stabilize(stage) for stage in stages], centre, n_rounds)
+            if is_last:
+                break
+            gain = np.log(np.diag(stages[-1].precision) / np.diag(before)).mean()
+            has_settled = stops_early and done > 0 and gain < _SETTLED_GAIN
+        return cls([_stabilize(stage) for stage in stages], centre, done + 1)
 
-    def mean(self, panel: Panel, causal: bool) -> np.ndarray:
+    def mean(self, panel: Panel, causal: bool, n_steps: int = FILLING_STEPS) -> np.ndarray:
         """The conditional mean of the gaps, given all readings or, if causal, those so far."""
         panel = panel.with_values(panel.values - self.centre)
         if causal:
             return run_filter(self.stages, panel) + self.centre
         start = _first_completion(panel)
-        return Smoother(self.stages, panel).solve(start, _FILLING_STEPS).T + self.centre
+        return Smoother(self.stages, panel, drifts=True).solve(start, n_steps).T + self.centre
+
+    def surprises(self, completed: Panel, causal: bool) -> np.ndarray:
+        """Each cell less what all the others, or if causal those so far, would make of it."""
+        y = np.ascontiguousarray((completed.values - self.centre).T, dtype=np.float32)
+        return surprises(self.stages, completed, y, causal).T
 
     def deviations(
         self, panel: Panel, causal: bool, rng: np.random.Generator
@@ -85,7 +110,7 @@ class VectorAutoregression:
             yield run_filter(self.stages, zeros, rng)
         smoother = Smoother(self.stages, panel)
         while True:
-            yield smoother.solve(_first_completion(zeros), _FILLING_STEPS, rng).T
+            yield smoother.solve(_first_completion(zeros), FILLING_STEPS, rng).T
 
 
 def _first_completion(panel: Panel) -> np.ndarray:
@@ -107,7 +132,7 @@ def _lag_sets(panel: Panel, period: int | None) -> list[list[int]]:
 def _training_rows(panel: Panel, lags: list[int], share: float) -> np.ndarray:
     rows = np.flatnonzero(panel.position >= max(lags, default=0))
     enough = max(2000, 20 * panel.n_features)
-    return rows if share > 0.05 or len(lags) > 1 else rows[:: max(len(rows) // enough, 1)]
+    return rows if share > _LEAST_SHARE else rows[:: max(len(rows) // enough, 1)]
 
 
 def _first_guess(panel: Panel) -> list[Stage]:
@@ -133,16 +158,17 @@ def _stabilize(stage: Stage) -> Stage:
     """Damp a stage whose forecasts would grow without end, as they may after a trend."""
     if not stage.weights:
         return stage
-    depth, span = stage.depth, max(3 * stage.depth, 100)
-    y = np.ones((len(stage.precision), depth + 2 * span))
-    y[::2, :depth] = 0.5
+    depth, span = stage.depth, max(2 * stage.depth, 100)
+    lags, weights = stage.stacked()
+    y = np.ones((depth + 2 * span, len(stage.precision)))
+    y[:depth, ::2] = 0.5
+    pasts = np.arange(depth, len(y))[:, None] - lags
     with np.errstate(over="ignore", invalid="ignore"):
-        for t in range(depth, y.shape[1]):
-            y[:, [t]] = sum(
-                apply_weight(w, y[:, t - lag, None]) for lag, w in stage.weights.items()
-            )
-    early, late = np.abs(y[:, : depth + span]).max(), np.abs(y[:, depth + span :]).max()
-    growth = (late / early) ** (1 / span) if np.isfinite(late) else 10.0
+        for row, past in zip(y[depth:], pasts, strict=True):
+            np.dot(y.take(past, axis=0).ravel(), weights, out=row)
+        # A steady trend is no explosion, so it is the changes that must not grow.
+        early, late = np.abs(np.diff(y[-span - 1 :], axis=0)).reshape(2, -1).max(axis=1)
+    growth = (late / (early + 1e-12)) ** (2 / span) if np.isfinite(late) else 10.0
     if growth <= 1:
         return stage
     damped = {lag: weight * np.float32(growth**-lag) for lag, weight in stage.weights.items()}

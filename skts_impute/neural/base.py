@@ -11,7 +11,8 @@ from numpy.random import Generator
 from torch import Tensor
 
 from ..methods.base import Model, SelfValidating
-from ..methods.season import Season, resolve_period
+from ..methods.period import Period, resolve_period
+from ..methods.season import Season
 from ..panel import SAMPLE_CELLS, Panel
 from ..panel.hiding import GapShapes
 from ..panel.holdout import Holdout, Validation
@@ -115,7 +116,7 @@ class NetworkMethod(SelfValidating):
     training: Training
     hidden_size: int = 64
     window: int | str = "auto"
-    period: int | str | None = "auto"
+    period: Period = "auto"
     form: str = "corrected"
 
     model_class: ClassVar[type[NetworkModel]] = NetworkModel

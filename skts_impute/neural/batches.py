@@ -134,7 +134,7 @@ class Round:
             return batch
         flat = np.flatnonzero(self.wanted[rows] & real[..., None])
         cells = Cells(rows.ravel()[flat // panel.n_features], flat % panel.n_features)
-        table = self.describer.describe(cells)
+        table = self.describer.describe(cells)[0]
         return replace(batch, cells=_tensor(flat), table=tuple(map(_tensor, table)))
 
     def _nearest_readings(self, rows: np.ndarray, backward: bool) -> tuple[np.ndarray, ...]:

@@ -18,6 +18,8 @@ from .layers import BidirectionalLSTM, Dense, dropout, uniform
 from .training import Network
 
 _HEAD_WIDTH = 96
+#: Candidates farther from the anchor than about this many scales count less than in proportion.
+_SOFT = 1.5
 
 
 class ResidualNet(CorrectingNetwork):
@@ -29,7 +31,7 @@ class ResidualNet(CorrectingNetwork):
     def __init__(self, first: Round, size: int, rate: float, rng: np.random.Generator) -> None:
         super().__init__(first)
         assert first.describer is not None
-        table = first.describer.describe(Cells(np.zeros(1, dtype=int), np.zeros(1, dtype=int)))
+        table = first.describer.describe(Cells(np.zeros(1, dtype=int), np.zeros(1, dtype=int)))[0]
         n_features, n_candidates = first.panel.n_features, len(table.estimates) + 1
         self.rate, width = rate, max(min(_HEAD_WIDTH, 2 * size), size)
         self.embed = Dense(3 * n_features, size, rng)
@@ -48,7 +50,7 @@ class ResidualNet(CorrectingNetwork):
         anchor = anchor - batch.seasonal.ravel()[batch.cells]
         base = self.base_estimate(batch.guess, batch)
         offset = (base.ravel()[batch.cells] - anchor) / scale
-        candidates = torch.cat([candidates, 2 * torch.asinh(offset / 2)[None]]).T
+        candidates = _SOFT * torch.asinh(torch.cat([candidates, offset[None]]).T / _SOFT)
 
         rows = self.embed(self.row_inputs(base, batch))
         states = torch.cat([rows, *self.lstm(rows, batch.ways)], dim=-1).flatten(0, 1)
@@ -75,7 +77,7 @@ class CandidatePreprocessor(Preprocessor):
         seasonal = self.season.component(panel)
         anchor = seasonal + interpolate(panel.with_values(panel.values - seasonal))
         regressed = self.regressions.apply(panel, interpolate(panel))
-        describer = Describer(self.relations, panel, [anchor], regressed)
+        describer = Describer(self.relations, panel, anchor, regressed)
         return replace(super().__call__(panel, wanted), describer=describer)
 
 

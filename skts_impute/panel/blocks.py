@@ -115,6 +115,7 @@ class Blocks:
             times=panel.times[taken],
             offsets=np.searchsorted(rows, panel.offsets[low : high + 1]),
             names=None if panel.names is None else panel.names[low:high],
+            inserted=None if panel.inserted is None else panel.inserted[taken],
         )
 
     def _margin(self, missing: np.ndarray) -> np.ndarray:

@@ -68,6 +68,8 @@ class Panel:
     owners : ndarray of shape (n_features,) or None
         Where several features encode one reading, such as a category's indicators, a rising number
         that they share. They are then hidden together, so that none gives the others away.
+    inserted : ndarray of shape (n_rows,) or None
+        True for the empty rows that only keep the steps equal, and whose fills nobody will see.
 
     Attributes
     ----------
@@ -96,6 +98,7 @@ class Panel:
     is_excerpt: bool = False
     encodings: tuple[Encoding, ...] = ()
     owners: np.ndarray | None = None
+    inserted: np.ndarray | None = None
 
     @classmethod
     def from_array(cls, values: np.ndarray) -> Self:
@@ -129,6 +132,11 @@ class Panel:
     @cached_property
     def missing(self) -> np.ndarray:
         return np.isnan(self.values)
+
+    @property
+    def wanted(self) -> np.ndarray:
+        """The gaps that the caller has."""
+        return self.missing if self.inserted is None else self.missing & ~self.inserted[:, None]
 
     @cached_property
     def series(self) -> np.ndarray:
@@ -193,6 +201,7 @@ class Panel:
             times=self.times[rows],
             offsets=np.append(0, np.cumsum(stops - starts)),
             names=None if self.names is None else self.names[self.series[starts]],
+            inserted=None if self.inserted is None else self.inserted[rows],
             is_excerpt=self.is_excerpt or self.n_series == 1,
         )
 

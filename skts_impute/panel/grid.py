@@ -9,6 +9,8 @@ from .core import Panel, ranges
 MAX_GRID_CELLS = 400_000_000
 #: The grid may have this many times the rows of the data.
 _GROWTH = 6
+#: Two rows are twins if the time between them is under this share of that to the rows around.
+_TWINS = 0.02
 
 
 def longest_jump(panel: Panel) -> int:
@@ -41,7 +43,26 @@ def make_grid(panel: Panel, longest: int) -> tuple[Panel, np.ndarray | slice]:
     following = np.append(steps[1:], 1)
     times = np.repeat(panel.times, following) + ranges(np.zeros_like(following), following)
     offsets = np.append(places[panel.offsets[:-1]], n_rows)
-    return replace(panel, values=values, times=times, offsets=offsets), places
+    inserted = np.ones(n_rows, dtype=bool)
+    inserted[places] = False if panel.inserted is None else panel.inserted
+    return replace(panel, values=values, times=times, offsets=offsets, inserted=inserted), places
+
+
+def draw_to_twins(panel: Panel, completed: np.ndarray, causal: bool) -> np.ndarray:
+    """Move each fill toward a reading of almost the same instant, as from a second logger.
+
+    On the grid such rows lie a whole step apart, so no method can tell how close they are.
+    """
+    before = np.where(panel.position > 0, panel.intervals, np.inf)
+    around = np.roll(before, 1) if causal else np.minimum(np.roll(before, 1), np.roll(before, -1))
+    later = np.flatnonzero(np.isfinite(around) & (before < _TWINS * around))
+    shares = (before[later] / around[later])[:, None]
+    for rows, twins in ((later, later - 1), (later - 1, later))[: 1 if causal else 2]:
+        readings = panel.values[twins]
+        drawn = readings + shares * (completed[rows] - readings)
+        is_drawn = panel.missing[rows] & ~panel.missing[twins]
+        completed[rows] = np.where(is_drawn, drawn, completed[rows])
+    return completed
 
 
 def _steps(panel: Panel) -> np.ndarray:

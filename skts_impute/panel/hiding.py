@@ -6,7 +6,9 @@ from .core import Cells, Panel
 from .holdout import Holdout
 from .neighbours import find_runs, paint_runs
 
+#: A panel that lacks more of its cells has no gaps to speak of, only scattered readings.
 _SPARSE = 0.6
+_FEWEST_HELD = 4
 
 
 def validation_rate(panel: Panel) -> float:
@@ -58,7 +60,7 @@ class GapShapes:
     def __init__(self, panel: Panel, period: int | None = None) -> None:
         self.panel = panel
         self.period = period if period and 4 * period <= panel.n_rows else 1
-        firsts, lengths = find_runs(panel)
+        firsts, lengths = find_runs(panel, panel.wanted)
         is_sparse = panel.n_series > 1 and panel.missing.mean() > _SPARSE
         # A series that lacks a feature altogether has no gap to learn from.
         usable = lengths < panel.lengths[panel.series[firsts.rows]]
@@ -86,7 +88,14 @@ class GapShapes:
     def hold_out(self, rng: np.random.Generator, rate: float | None = None) -> Holdout:
         """Readings to validate on: in gaps like the panel's own, and a tenth in other shapes."""
         rate = validation_rate(self.panel) if rate is None else rate
-        return Holdout.of(self.panel, self.hide(rate, rng, variety=0.1))
+        mask, panel = self.hide(rate, rng, variety=0.1), self.panel
+        # Every feature needs an error of its own to report, also where the gaps passed it by.
+        counts = np.count_nonzero(~panel.missing, axis=0)
+        is_short = (mask.sum(axis=0) < _FEWEST_HELD) & (counts >= 4 * _FEWEST_HELD)
+        for feature in np.flatnonzero(is_short):
+            readings = np.flatnonzero(~panel.missing[:, feature])
+            mask[rng.choice(readings, _FEWEST_HELD, replace=False), feature] = True
+        return Holdout.of(panel, _with_owners(panel, mask))
 
     def hide(
         self,
@@ -110,10 +119,7 @@ class GapShapes:
             mask |= hide_mixture(panel, rate * variety, rng)
         if self.scattered < 0.999:
             mask |= self._copies(own * (1 - self.scattered), rng, used)
-        mask = _leave_something(panel, mask, rng)
-        if panel.owners is not None:
-            mask = mask[:, np.searchsorted(panel.owners, panel.owners)] & ~panel.missing
-        return mask
+        return _with_owners(panel, _leave_something(panel, mask, rng))
 
     def _copies(self, rate: float, rng: np.random.Generator, used: np.ndarray | None) -> np.ndarray:
         panel = self.panel
@@ -133,6 +139,13 @@ class GapShapes:
             is_fresh = ~used[rows + lengths // 2, firsts.features]
             firsts, lengths = firsts.pick(is_fresh), lengths[is_fresh]
         return paint_runs(panel.values.shape, firsts, lengths) & ~panel.missing
+
+
+def _with_owners(panel: Panel, mask: np.ndarray) -> np.ndarray:
+    """All the features that encode one reading follow the first of them."""
+    if panel.owners is None:
+        return mask
+    return mask[:, np.searchsorted(panel.owners, panel.owners)] & ~panel.missing
 
 
 def _within_series(panel: Panel, firsts: Cells, lengths: np.ndarray) -> np.ndarray:

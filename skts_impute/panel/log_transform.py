@@ -37,8 +37,8 @@ class LogTransform:
             readings = column[~np.isnan(column)]
             if len(readings) < 20:
                 continue
-            sample = readings[:: len(readings) // 3000 + 1].astype(float)
-            floor = np.quantile(sample, 0.001)
+            sample = readings[:: len(readings) // 2000 + 1].astype(float)
+            floor = np.partition(sample, len(sample) // 1000)[len(sample) // 1000]
             rise = (sample - floor).clip(0)
             if not rise.any():
                 continue

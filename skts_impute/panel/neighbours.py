@@ -1,7 +1,7 @@
 """The nearest readings either side of a cell."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -27,10 +27,10 @@ class Neighbours:
         return Surroundings(
             self,
             cells,
-            first=self.counts[starts + panel.offsets[series]],
-            before=self.counts[places],
-            after=self.counts[places + 1],
-            stop=self.counts[starts + panel.offsets[series + 1]],
+            first=self.counts[starts + panel.offsets[series]].astype(np.intp),
+            before=self.counts[places].astype(np.intp),
+            after=self.counts[places + 1].astype(np.intp),
+            stop=self.counts[starts + panel.offsets[series + 1]].astype(np.intp),
         )
 
     @cached_property
@@ -62,6 +62,7 @@ class Surroundings:
     before: np.ndarray
     after: np.ndarray
     stop: np.ndarray
+    _spans: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False)
 
     def place(self, k: int) -> np.ndarray:
         """Where in the line the k-th reading is; -1 for none."""
@@ -75,27 +76,42 @@ class Surroundings:
         distance = np.abs(times[self.readings.rows[place]] - times[self.cells.rows])
         return self.readings.values[place], np.where(place < 0, np.inf, distance)
 
-    def mean(self, k: int, sums: np.ndarray | None = None) -> np.ndarray:
-        """The mean of up to k readings, or of what ``sums`` adds up along them; NaN for none."""
+    def place_up_to(self, k: int) -> np.ndarray:
+        """As `place`, but the farthest reading where there are fewer than k."""
+        start, stop = self._span(k)
+        return np.where(stop > start, start if k < 0 else stop - 1, -1)
+
+    def mean(self, k: int, sums: np.ndarray | None = None, empty: float = np.nan) -> np.ndarray:
+        """The mean of up to k readings, or of what ``sums`` adds up along them."""
         start, stop = self._span(k)
         sums = self.readings.value_sums if sums is None else sums
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return (sums[stop] - sums[start]) / (stop - start)
+        totals, counts = (sums[stop] - sums[start]).astype(np.float32), stop - start
+        return np.divide(totals, counts, out=np.full_like(totals, empty), where=counts > 0)
+
+    def total(
+        self, ks: Sequence[int], sums: np.ndarray, span: int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The sum and the number of terms among those readings, if each involves ``span`` more."""
+        total, count = np.zeros(len(self.first)), np.zeros(len(self.first))
+        for start, stop in map(self._span, ks):
+            stop = np.maximum(stop - span, start)
+            total += sums[stop] - sums[start]
+            count += stop - start
+        return total, count
 
     def volatility(self, ks: Sequence[int], prior: np.ndarray | float) -> np.ndarray:
         """The mean jump among those readings, with ``prior`` counted as one more jump."""
-        sums = self.readings.jump_sums
-        total, count = prior + np.zeros(len(self.first)), np.ones(len(self.first))
-        for start, stop in map(self._span, ks):
-            stop = np.maximum(stop - 1, start)
-            total += sums[stop] - sums[start]
-            count += stop - start
-        return total / count
+        total, count = self.total(ks, self.readings.jump_sums, span=1)
+        return (total + prior) / (count + 1)
 
     def _span(self, k: int) -> tuple[np.ndarray, np.ndarray]:
-        if k < 0:
-            return np.maximum(self.before + k, self.first), self.before
-        return self.after, np.minimum(self.after + k, self.stop)
+        if k not in self._spans:
+            self._spans[k] = (
+                (np.maximum(self.before + k, self.first), self.before)
+                if k < 0
+                else (self.after, np.minimum(self.after + k, self.stop))
+            )
+        return self._spans[k]
 
 
 def typical_jumps(panel: Panel) -> np.ndarray:
@@ -137,9 +153,9 @@ def time_to(panel: Panel, nearest: np.ndarray, backward: bool = False) -> np.nda
     return np.abs(panel.times[np.where(nearest < 0, ends[:, None], nearest)] - panel.times[:, None])
 
 
-def find_runs(panel: Panel) -> tuple[Cells, np.ndarray]:
-    """The first cell and the number of rows of every gap."""
-    missing = panel.missing
+def find_runs(panel: Panel, missing: np.ndarray | None = None) -> tuple[Cells, np.ndarray]:
+    """The first cell and the number of rows of every gap, or of every run in the given mask."""
+    missing = panel.missing if missing is None else missing
     opens, closes = missing.copy(order="F"), missing.copy(order="F")
     opens[1:] &= ~missing[:-1] | (panel.position[1:] == 0)[:, None]
     closes[:-1] &= ~missing[1:] | (panel.remaining[:-1] == 0)[:, None]

@@ -58,11 +58,12 @@ class Scaler:
 
     def restore_cells(self, validation: Validation) -> Validation:
         """Fills of held-out cells of a standardised panel, in the units that it had before."""
-        held, fills, error_scale = validation
+        held, error_scale, offsets = validation.holdout, validation.error_scale, validation.offsets
         mean, scale = self.mean[held.cells.features], self.scale[held.cells.features]
         visible = held.visible.with_values(self.decode(held.visible.values))
-        return Validation(
-            Holdout(visible, held.cells, held.truth * scale + mean),
-            fills * scale + mean,
-            None if error_scale is None else error_scale * scale,
+        return validation._replace(
+            holdout=Holdout(visible, held.cells, held.truth * scale + mean),
+            fills=validation.fills * scale + mean,
+            error_scale=None if error_scale is None else error_scale * scale,
+            offsets=None if offsets is None else offsets * scale[:, None],
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..panel import Panel
-from ..panel.grid import longest_jump, make_grid
+from ..panel.grid import draw_to_twins, longest_jump, make_grid
 from .base import Complete, Fit, Fitted, Step, StepModel
 
 
@@ -23,4 +23,5 @@ class OnGridModel(StepModel):
 
     def around(self, panel: Panel, complete: Complete) -> Sequence[np.ndarray]:
         grid, places = make_grid(panel, self.longest_jump)
-        return [result[places] for result in complete(grid)]
+        causal = self.context.causal
+        return [draw_to_twins(panel, result[places], causal) for result in complete(grid)]

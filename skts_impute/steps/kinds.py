@@ -123,7 +123,10 @@ class _Round:
         for number, kind, place in codec.special():
             column, features, own_rows, _ = self.of_column(number, place)
             fills[cells.features == number] = kind.fill(features, column)[own_rows]
-        return Validation(self.holdout, fills)
+        weights = np.ones_like(self.features)
+        if self.validation.weights is not None:
+            weights[self.validation.holdout.cells] = self.validation.weights
+        return Validation(self.holdout, fills, weights=weights[rows, codec.firsts[columns]])
 
 
 @dataclass(eq=False)

@@ -8,11 +8,12 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from ..panel import Cells, Panel
-from ..panel.holdout import Validation
-from ..panel.neighbours import Neighbours, typical_jumps
+from ..panel.holdout import Validation, sample_of_gaps, weights_toward
+from ..panel.neighbours import Neighbours, Surroundings, typical_jumps
 from ..panel.scaling import Scaler
 
 _MAX_CELLS = 40_000
+_SAMPLE_CELLS = 1_000_000
 _CELLS_FOR_TREES = 1_500
 _CELLS_FOR_A_VOTE = 300
 #: A feature's own errors count as much as the other features' once it has this many gaps.
@@ -21,6 +22,10 @@ _LEVELS = np.linspace(0, 1, 1001)
 _CHUNK = 200_000
 _FAR = 1000.0
 _N_LINEAR = 6
+_GROWTH_BEYOND = 0.15
+#: Outside the range that the held-out cells span, errors are taken to grow with these powers: with
+#: the distance to a reading nearly as in a random walk, and in proportion to the volatility.
+_POWERS_BEYOND = np.array([0.4, 0, 0, 1, 0, 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +51,7 @@ class Calibration:
         blind = cls(scaler, jumps, causal, (), np.tile(wide, (len(jumps), 1)))
         some = slice(None, None, sum(len(each.fills) for each in validations) // _MAX_CELLS + 1)
         parts = []
-        for held, fills, error_scale in validations:
+        for held, fills, error_scale, *_ in validations:
             neighbours, cells = Neighbours(scaler.standardize(held.visible)), held.cells.pick(some)
             own = None if error_scale is None else error_scale[some]
             table = blind._describe(neighbours, cells, fills[some], own)
@@ -80,11 +85,36 @@ class Calibration:
             table = self._describe(neighbours, cells.pick(chunk), fills[chunk], own)
             for model in self.models:
                 widths[chunk] *= np.sqrt(model.predict(table, cells.features[chunk]))
+        if not self.causal:
+            widths *= beyond_readings(neighbours.around(cells))
         # The features' tables lie end to end, two levels apart, so that one call reads them all.
         axis = (_LEVELS + 2 * np.arange(len(self.quantiles))[:, None]).ravel()
         return lambda level: (
             widths * np.interp(level + 2 * cells.features, axis, self.quantiles.ravel())
         )
+
+    def weighed_to_gaps(self, validations: Sequence[Validation], panel: Panel) -> list[Validation]:
+        """With weights for how much nearer to readings, or farther, the panel's real gaps lie."""
+        if not self.models:
+            return list(validations)
+
+        def widths(seen: Panel, cells: Cells) -> np.ndarray:
+            table = self._describe(Neighbours(seen), cells, np.zeros(len(cells.rows)), None)
+            return np.exp(
+                np.mean([m.log_factors(table)[:, :2].sum(1) for m in self.models], axis=0)
+            )
+
+        sample = panel.subsample(_SAMPLE_CELLS, np.random.default_rng(0))
+        real = sample_of_gaps(sample, _MAX_CELLS // 10)
+        held = [each.holdout for each in validations]
+        weights = weights_toward(
+            Cells(*map(np.concatenate, zip(*(each.cells for each in held), strict=True))),
+            np.concatenate([widths(each.visible, each.cells) for each in held]),
+            real,
+            widths(sample, real),
+        )
+        parts = np.split(weights, np.cumsum([len(each.truth) for each in held])[:-1])
+        return [each._replace(weights=part) for each, part in zip(validations, parts, strict=True)]
 
     def _describe(
         self,
@@ -121,6 +151,16 @@ class Calibration:
         ).astype(np.float32)
 
 
+def beyond_readings(near: Surroundings) -> np.ndarray:
+    """A factor on the widths of cells that lie before a series' first reading or after its last.
+
+    Held-out gaps are seldom at an end, and there a wrong level or trend is never corrected.
+    """
+    before, after = (near.reading(side)[1] for side in (-1, 1))
+    is_beyond = np.isinf(before) != np.isinf(after)
+    return np.where(is_beyond, np.minimum(before, after).clip(1, _FAR) ** _GROWTH_BEYOND, 1.0)
+
+
 def _quantiles_by_feature(
     ratios: np.ndarray, features: np.ndarray, n_features: int, per_gap: float
 ) -> np.ndarray:
@@ -138,9 +178,10 @@ def _quantiles_by_feature(
         np.concatenate([groups[n] for n in order[votes == vote]]) for vote in np.unique(votes)
     ]
     tables = np.array([np.quantile(each, _LEVELS, method="weibull") for each in voters])
-    # Of two middle votes, the narrower: the other may be the wild one.
+    # In the tails, of two middle votes the narrower counts: the other may be the wild one.
     middle = np.argsort(np.abs(tables), axis=0)[(len(tables) - 1) // 2]
-    usual = tables[middle, np.arange(len(_LEVELS))]
+    is_tail = np.abs(_LEVELS - 0.5) > 0.46
+    usual = np.where(is_tail, tables[middle, np.arange(len(_LEVELS))], np.median(tables, axis=0))
     quantiles = np.tile(usual, (n_features, 1))
     for feature in np.flatnonzero(counts):
         share = counts[feature] / (counts[feature] + _PRIOR_GAPS * per_gap)
@@ -165,7 +206,7 @@ class _WidthModel:
         # The cells of one gap err together, so they are less evidence than their number.
         worth = per_gap**0.75
         sizes = np.abs(errors) + 0.01 * np.abs(errors).mean() + 1e-7
-        self.low, self.high = table[:, :_N_LINEAR].min(axis=0), table[:, :_N_LINEAR].max(axis=0)
+        self.low, self.high = np.quantile(table[:, :_N_LINEAR], [0.02, 0.98], axis=0)
         self.centre = table[:, :_N_LINEAR].mean(axis=0)
         self.by_feature = np.full(n_features, sizes.mean())
         self.trees = None
@@ -197,14 +238,19 @@ class _WidthModel:
             ).fit(np.column_stack([table, self.by_feature[features]]), ratios)
 
     def predict(self, table: np.ndarray, features: np.ndarray) -> np.ndarray:
-        widths = self.by_feature[features] * np.exp(self._design(table) @ self.powers)
+        widths = self.by_feature[features] * np.exp(self.log_factors(table).sum(axis=1))
         if self.trees is not None:
             widths *= self.trees.predict(np.column_stack([table, self.by_feature[features]]))
         return widths
 
+    def log_factors(self, table: np.ndarray) -> np.ndarray:
+        """What each power law adds to the log of the width."""
+        inside = self._design(table)
+        beyond = table[:, :_N_LINEAR] - self.centre - inside
+        return inside * self.powers + beyond * _POWERS_BEYOND
+
     def _design(self, table: np.ndarray) -> np.ndarray:
-        """Held to a little beyond the range learned from."""
-        return np.clip(table[:, :_N_LINEAR], self.low - 1, self.high + 1) - self.centre
+        return np.clip(table[:, :_N_LINEAR], self.low, self.high) - self.centre
 
 
 def _typical(totals: np.ndarray, counts: np.ndarray) -> float:

@@ -56,7 +56,8 @@ def mean_errors(
     for each in validations:
         held = each.holdout
         line = baseline.fill(held.visible)[held.cells]
-        sizes = [_error_sizes(held, fills, kinds) for fills in (each.fills, line)]
+        weights = 1.0 if each.weights is None else each.weights
+        sizes = [weights * _error_sizes(held, fills, kinds) for fills in (each.fills, line)]
         totals += [np.bincount(held.cells.features, part, len(kinds)) for part in (*sizes, None)]
     ours, linear = totals[:2] / np.where(totals[2] > 0, totals[2], np.nan)
     return {"mae": ours, "linear_mae": linear}

@@ -1,0 +1,1 @@
+"""Make the weights of AutoImputer's blender: ``python -m pretraining``."""
