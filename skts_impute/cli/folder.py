@@ -72,7 +72,7 @@ def run(options: Options) -> None:
         filler = Filler.fit(X, options.model, layout)
         fill = partial(_fill, filler, write.interval)
         meta = _side_by_side([np.empty((0, len(layout.features)))] * (3 if write.interval else 1))
-        filled = fill_lazily(frame, filler.imputer, fill, meta, keys, markers=[])
+        filled = fill_lazily(frame, filler.imputer, fill, meta, keys, markers={})
 
         target = stack.enter_context(written_whole(write.output))
         _copy_folders(source, target)

@@ -75,7 +75,7 @@ class InterpolationImputer(BaseImputer):
         The main period in use, in steps; None unless ``method="seasonal"``.
     kinds_ : dict
         Each column's kind, by name, as ``kinds`` spells it.
-    expected_error_ : DataFrame of shape (n_features_in_, 2) or None
+    expected_error_ : DataFrame of shape (n_features, 2) or None
         Each column's mean absolute error on held-out readings, in its own units (``mae``), beside
         linear interpolation's (``linear_mae``). None if the imputer is not calibrated.
     context_rows_ : int
@@ -88,7 +88,7 @@ class InterpolationImputer(BaseImputer):
         The seed drawn from ``random_state``, which ``sample`` uses by default.
     n_features_in_ : int
         The number of columns seen in ``fit``, without the time and series columns.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if all are strings.
 
     See Also

@@ -151,7 +151,7 @@ class CGANRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         The number of epochs that were run.
     n_features_in_ : int
         The number of columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if all were strings.
     x_scaler_, y_scaler_ : sklearn.preprocessing.StandardScaler
         The scaling of the inputs and of the outputs.

@@ -53,7 +53,7 @@ class SeriesFeatures(PanelTransformer):
         The columns and the clock that ``fit`` found.
     n_features_in_ : int
         The number of columns seen in ``fit``, without the time and series columns.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if all are strings.
 
     See Also

@@ -129,7 +129,7 @@ class MultipleImputationClassifier(ClassifierMixin, _MultipleImputation):
         The seed of the draws at prediction.
     n_features_in_ : int
         The number of features seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if all are strings.
 
     See Also
@@ -243,7 +243,7 @@ class MultipleImputationRegressor(RegressorMixin, _MultipleImputation):
         The seed of the draws at prediction.
     n_features_in_ : int
         The number of features seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if all are strings.
 
     See Also

@@ -84,7 +84,7 @@ class SASAClassifier(ClassifierMixin, BaseSASA):
         The number of epochs that were run.
     n_features_in_ : int
         The number of columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if all were strings.
     schema_, scaler_ : object
         How X is read, and how it is standardised.
@@ -242,7 +242,7 @@ class SASARegressor(RegressorMixin, BaseSASA):
         The number of epochs that were run.
     n_features_in_ : int
         The number of columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if all were strings.
     schema_, scaler_ : object
         How X is read, and how it is standardised.

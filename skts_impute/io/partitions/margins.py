@@ -15,8 +15,7 @@ from .layout import needs_steps, series_of, stamps_of
 
 _STEP = "__step__"
 
-#: For all columns, or for each by name.
-Markers = Sequence[Any] | Mapping[Any, Sequence[Any]]
+Markers = Mapping[Any, Sequence[Any]]
 
 
 class Around(NamedTuple):
@@ -50,8 +49,8 @@ class Margins:
     counts_steps: bool
 
     @classmethod
-    def of(cls, X: Any, keys: Keys, n_rows: int = 0, markers: Markers = ()) -> Self:
-        return cls(keys, n_rows, markers, needs_steps(X, keys))
+    def of(cls, X: Any, keys: Keys, n_rows: int = 0, markers: Markers | None = None) -> Self:
+        return cls(keys, n_rows, markers or {}, needs_steps(X, keys))
 
     def census(self, part: Any) -> pd.Series:
         """The number of rows in each series."""
@@ -126,8 +125,7 @@ class Margins:
         return part.iloc[np.sort(order[kept])]
 
     def _is_read(self, column: pd.Series) -> np.ndarray:
-        markers = self.markers
-        markers = markers.get(column.name, ()) if isinstance(markers, Mapping) else markers
+        markers = self.markers.get(column.name)
         return (column.notna() & ~column.isin(markers) if markers else column.notna()).to_numpy()
 
     def _check_order(self, rows: pd.DataFrame) -> None:
