@@ -145,6 +145,12 @@ def test_small_countries_are_filled_as_well_as_large_ones(name):
     assert min(draw.min().item() for draw in imputer.sample(holed)) > 1000
 
 
+def test_concentrations_are_positive_unless_logarithms_would_hide_their_sum():
+    parts = np.exp(0.5 * ar1(2000, 1) + 0.3 * ar1(2000, 2, seed=1))
+    assert gaps.summary(parts)["kind"].tolist() == ["positive"] * 2
+    assert set(gaps.summary(np.column_stack([parts, parts.sum(axis=1)]))["kind"]) == {"real"}
+
+
 def patients():
     rng = np.random.default_rng(0)
     table = long_frame(ar1(300).reshape(30, 10, 1))
@@ -332,10 +338,11 @@ def test_replace_fills_faults_and_trust_keeps_them():
     assert make("linear", outliers="trust").fit_transform(spoiled)[51, 0] < -4000
 
 
-def test_floors_caps_storms_and_level_shifts_are_no_faults():
+def test_floors_caps_storms_sales_peaks_and_level_shifts_are_no_faults():
     shift = np.repeat([0, 80], 600) + TRUTH["temperature"]
     machine = np.where(TRUTH["power"] > 0, 1500, TRUTH["temperature"].abs() + 200)
-    counts = gaps.suspect(X.assign(shift=shift, machine=machine)).count()
+    sales = np.geomspace(5, 500, 1200) * np.tile([1] * 11 + [1.6], 100)
+    counts = gaps.suspect(X.assign(shift=shift, machine=machine, sales=sales)).count()
     assert counts[counts > 0].to_dict() == {}
 
 

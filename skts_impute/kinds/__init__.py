@@ -10,7 +10,7 @@ from ..panel import Panel
 from .base import Kind
 from .category import Category
 from .circular import Circular
-from .column import Column, sampled_columns
+from .column import SAMPLE_ROWS, Column, sampled_columns
 from .cumulative import Cumulative
 from .intermittent import Intermittent
 from .positive import Positive
@@ -40,7 +40,14 @@ def choose_kinds(
             codes = Category.declare(column)
             kind = replace(kind, base=codes) if isinstance(kind, Static) else codes
         kinds.append(kind)
-    return kinds, np.array([label == "auto" for label in wanted])
+    inferred = np.array([label == "auto" for label in wanted])
+    for candidate in KINDS.values():
+        numbers = [n for n, kind in enumerate(kinds) if type(kind) is candidate and inferred[n]]
+        for number in (
+            candidate.doubted(panel.spread_sample(SAMPLE_ROWS), numbers) if numbers else ()
+        ):
+            kinds[number] = Kind()
+    return kinds, inferred
 
 
 def _recognise(

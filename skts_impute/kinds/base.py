@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from ..panel import Panel
 from .column import Column
 
 
@@ -50,6 +51,11 @@ class Kind:
     def recognise(cls, column: Column, lowest: float, highest: float) -> Self | None:
         """The kind, if the readings show it. The extremes are of all rows, not only these."""
         return cls()
+
+    @classmethod
+    def doubted(cls, sample: Panel, numbers: list[int]) -> list[int]:
+        """Of the features recognised as this kind, those that the others show to be better real."""
+        return []
 
     @classmethod
     def declare(cls, column: Column) -> Self:

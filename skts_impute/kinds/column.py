@@ -9,7 +9,7 @@ from ..panel import Panel
 from ..panel.neighbours import nearest_rows
 
 #: Enough readings to tell a kind, and few enough to cost nothing beside linear interpolation.
-_SAMPLE_ROWS = 4096
+SAMPLE_ROWS = 4096
 _FEWEST_SAMPLED = 200
 
 
@@ -117,7 +117,7 @@ class Column:
 
 def sampled_columns(panel: Panel) -> list[Column]:
     """Each feature over a few stretches of rows spread through the panel, or over all if sparse."""
-    sample = panel.spread_sample(_SAMPLE_ROWS)
+    sample = panel.spread_sample(SAMPLE_ROWS)
     counts = np.count_nonzero(~sample.missing, axis=0)
     return [
         Column((sample if count >= _FEWEST_SAMPLED else panel).feature(number))

@@ -14,6 +14,8 @@ _TIMES_JUMP, _TIMES_SCATTER = 3.0, 3.0
 #: For Gaussian data: the 90th over the 60th percentile of jumps, and the 98th over the 75th of
 #: readings, counted from their median.
 _GAUSSIAN_TAIL, _GAUSSIAN_SKEW = 1.95, 3.05
+#: A peak that comes again after this many rows, as a shop's December does, is no spike.
+_CYCLES = np.array([4, 7, 12, 24, 52])
 _NEIGHBOURS = 5
 _CHUNK_ROWS = 25_000
 
@@ -46,7 +48,8 @@ class SpikeTest:
         # Heavy-tailed jumps raise the bar, but not beyond what that extent allows.
         plain = _TIMES_JUMP * large
         raised = plain * max(large / usual / _GAUSSIAN_TAIL, 1) ** 1.5
-        return cls(min(max(plain, min(raised, 0.6 * extent)), 1.5 * extent), low, high)
+        height = min(max(plain, min(raised, 0.6 * extent)), 1.5 * extent)
+        return cls(height, low, high)
 
     def find(self, column: Column, lowest: float, highest: float) -> np.ndarray:
         """The rows of the spikes. The column's extremes tell whether a search can be skipped."""
@@ -58,9 +61,10 @@ class SpikeTest:
             rows = np.append(rows, odd[is_beside_gap])
         if not len(rows):
             return rows
-        return rows[
+        rows = rows[
             _are_spikes(column, rows, self.height, self._is_outside(values[rows], ranges=1))
         ]
+        return rows[~_recur(column, rows)]
 
     def _is_outside(self, values: np.ndarray, ranges: float) -> np.ndarray:
         margin = ranges * (self.high - self.low)
@@ -95,3 +99,15 @@ def _are_spikes(column: Column, rows: np.ndarray, least: float, is_far: np.ndarr
     is_flanked = (len(heights) == 2) & ~np.isnan(heights).any(axis=0)
     second_largest = np.sort(np.concatenate(scatter), axis=0)[-2]
     return (height > np.maximum(least, _TIMES_SCATTER * second_largest)) & (is_flanked | is_far)
+
+
+def _recur(column: Column, rows: np.ndarray) -> np.ndarray:
+    """Whether at least two of the nearest cycles, of some usual length, have a peak like each."""
+    turns = np.array([-3, -2, -1] + [1, 2, 3] * (not column.causal))
+    panel, others = column.panel, rows + np.multiply.outer(_CYCLES, turns)[..., None]
+    exists = (others > rows - panel.position[rows]) & (others <= rows + panel.remaining[rows])
+    rises = column.values.take(others, mode="clip") - column.values.take(others - 1, mode="clip")
+    own = column.values[rows] - column.beside(rows, np.array([-1]))[0]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        is_alike = exists & (rises / own > 0.4)
+    return (is_alike.sum(axis=1) >= 2).any(axis=0)
