@@ -102,12 +102,13 @@ def _are_spikes(column: Column, rows: np.ndarray, least: float, is_far: np.ndarr
 
 
 def _recur(column: Column, rows: np.ndarray) -> np.ndarray:
-    """Whether at least two of the nearest cycles, of some usual length, have a peak like each."""
+    """Whether most of the nearest cycles, of some usual length, have a peak like each."""
     turns = np.array([-3, -2, -1] + [1, 2, 3] * (not column.causal))
     panel, others = column.panel, rows + np.multiply.outer(_CYCLES, turns)[..., None]
     exists = (others > rows - panel.position[rows]) & (others <= rows + panel.remaining[rows])
     rises = column.values.take(others, mode="clip") - column.values.take(others - 1, mode="clip")
     own = column.values[rows] - column.beside(rows, np.array([-1]))[0]
     with np.errstate(divide="ignore", invalid="ignore"):
-        is_alike = exists & (rises / own > 0.4)
-    return (is_alike.sum(axis=1) >= 2).any(axis=0)
+        n_alike = (exists & (rises / own > 0.4)).sum(axis=1)
+    n_known = (exists & ~np.isnan(rises)).sum(axis=1)
+    return ((n_alike >= 2) & (n_alike > 0.6 * n_known)).any(axis=0)
