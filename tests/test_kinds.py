@@ -223,6 +223,26 @@ def test_levels_first_seen_in_transform_are_filled_with(name):
     assert imputer.transform(frame([True, True, None, True], "boolean"))["x"][2]
 
 
+def test_a_price_that_starts_late_is_never_carried_back_to_zero():
+    truth = dated(
+        np.column_stack([np.linspace(0, 100, 200), np.linspace(-40, 60, 200).clip(10)])
+        + 0.1 * ar1(200, 2)
+    )
+    holed = truth.copy()
+    holed.iloc[:110, 1] = _
+    filled = make("autoregressive").fit_transform(holed)["b"]
+    assert filled.min() > 0.1
+    assert make("autoregressive", min_value=None).fit_transform(holed)["b"].min() < filled.min()
+
+
+def test_a_dry_spell_of_held_out_cells_does_not_promise_exact_rain():
+    rain = np.zeros((96, 1))
+    rain[[10, 11, 39, 64, 80], 0], rain[40:64] = [0.4, 0.2, 11, 0.8, 1.1], _
+    imputer = make("auto")
+    assert imputer.fit_transform(rain)[40:64].sum() < 11
+    assert imputer.expected_error_["mae"].item() > 0.1
+
+
 def test_a_cap_gives_way_to_a_series_that_passes_it():
     imputer = make("autoregressive").fit(X[["humidity"]])
     assert imputer.transform(X[["humidity"]] + 30).where(MASK).max().max() > 110

@@ -109,6 +109,10 @@ class Kind:
     def errors(self, fills: np.ndarray, truth: np.ndarray) -> np.ndarray:
         return np.abs(fills - truth)
 
+    def expected_error(self, measured: float, truth: np.ndarray) -> float:
+        """The mean error to state, given that measured on held-out cells with that truth."""
+        return measured
+
     def error_unit(self, standard_deviation: float) -> float:
         """What errors are divided by, so that those of different columns can be averaged."""
         return standard_deviation

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.special import betaincinv
 
 from .base import Kind, Quantile
 from .column import Column
@@ -90,6 +91,18 @@ class Cumulative(Kind):
             centre + share * (each - centre) for each in (quantile.features, quantile.opposite)
         ]
         found = self._integrate(rates[0], rates[1], column)
+        if self.is_sparse:
+            # No reading shows how evenly it runs within a gap, so take each step's rise as random.
+            first, rise = (
+                column.at(column.before),
+                column.at(column.after) - column.at(column.before),
+            )
+            shares = betaincinv(
+                column.distance(column.before), column.distance(column.after), quantile.level
+            )
+            found = (np.fmin if quantile.level < 0.5 else np.fmax)(
+                found, first + shares * np.where(rise >= 0, rise, np.nan)
+            )
         return (np.minimum if quantile.level < 0.5 else np.maximum)(
             found, self.fill(centre, column)
         )

@@ -79,7 +79,11 @@ class Intermittent(Kind):
         if not len(amounts):
             raise ValueError("it never leaves its floor")
         return cls(
-            floor, np.quantile(amounts, _LEVELS)[None], float(np.median(amounts)), amounts.min()
+            floor,
+            np.quantile(amounts, _LEVELS)[None],
+            float(np.median(amounts)),
+            amounts.min(),
+            share=len(amounts) / len(column.readings),
         )
 
     def learn(self, column: Column, held_out: Sequence[HeldOutFills]) -> Self:
@@ -127,6 +131,12 @@ class Intermittent(Kind):
             self._at((rank + column.random_by_gap(rng)) / len(draws), features, centre, chance)
             for rank, features in zip(ranks, draws, strict=True)
         ]
+
+    def expected_error(self, measured: float, truth: np.ndarray) -> float:
+        """Dry held-out cells say nothing of what rain costs, so the mean amount stands in."""
+        n_wet = len(np.unique(truth[truth > self.floor + self.smallest / 2]))
+        unforeseen = max(measured, self.share * float(self.amounts.mean()))
+        return (n_wet * measured + _PRIOR_STRENGTH * unforeseen) / (n_wet + _PRIOR_STRENGTH)
 
     def _at(
         self,

@@ -11,6 +11,7 @@ from ..kinds.base import Kind
 from ..kinds.column import Column, sampled_columns
 from ..methods.base import Method
 from ..panel import Panel
+from ..panel.moments import find_extremes
 from .base import Complete, Fit, Fitted, Step, StepModel
 
 #: Readings pile up at an extreme if it is this many times as common as the values next to it.
@@ -21,11 +22,22 @@ _BELOW_LOWEST = 100
 
 
 class Cap(NamedTuple):
-    """A limit that holds until the series at hand passes it. ``side`` is -1 for a lower one."""
+    """A limit that holds until the series at hand passes it. ``side`` is -1 for a lower one.
+
+    Beyond a soft one, which lies above 0, values fade toward 0 and never reach it.
+    """
 
     feature: int
     side: int
     limit: float
+    is_soft: bool = False
+
+    def apply(self, values: np.ndarray, holds: Any) -> None:
+        rows = np.flatnonzero(
+            (values > self.limit if self.side > 0 else values < self.limit) & holds
+        )
+        fade = np.exp(values[rows] / self.limit - 1).clip(1 / _BELOW_LOWEST) if self.is_soft else 1
+        values[rows] = self.limit * fade
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +63,13 @@ class Bounded(Step):
 
     def _caps(self, number: int, sample: Column, lowest: float, highest: float) -> Iterator[Cap]:
         if np.isnan(self.lower[number]):
+            if lowest > 0:
+                # What was never 0, such as a price, shrinks by ratios below its lowest reading.
+                yield Cap(number, -1, lowest, is_soft=True)
             if not lowest < 0:
                 yield Cap(number, -1, 0.0)
-            if lowest > 0:
-                # A fill that is cut off should not land on a 0 that no reading is, nor round to it.
-                yield Cap(number, -1, max(lowest / _BELOW_LOWEST, min(sample.is_whole, lowest)))
+            if lowest >= 1 and sample.is_whole:
+                yield Cap(number, -1, 1.0)
             if lowest != 0 and self.may_pile[number] and _piles_up(sample, -1, lowest):
                 yield Cap(number, -1, lowest)
         if np.isnan(self.upper[number]) and self.may_pile[number] and _piles_up(sample, 1, highest):
@@ -70,14 +84,17 @@ class BoundedModel(StepModel):
 
     def around(self, panel: Panel, complete: Complete) -> Sequence[np.ndarray]:
         results = complete(panel)
-        for number, side, limit in self.caps:
-            holds: np.ndarray | bool = True
-            if side * (panel.extremes[(side + 1) // 2, number] - limit) > 0:
+        reached = [find_extremes(fills) for fills in results] if self.caps else []
+        for cap in self.caps:
+            number, side, limit, _ = cap
+            end = (side + 1) // 2
+            holds: Any = True
+            if side * (panel.extremes[end, number] - limit) > 0:
                 column = Column(panel.feature(number), self.context.causal)
                 holds = column.count(side * (column.values - limit) > 0) == 0
-            for fills in results:
-                values = fills[:, number]
-                (np.minimum if side > 0 else np.maximum)(values, limit, out=values, where=holds)
+            for fills, extremes in zip(results, reached, strict=True):
+                if side * (extremes[end, number] - limit) > 0:
+                    cap.apply(fills[:, number], holds)
         for fills in results if np.isfinite([self.lower, self.upper]).any() else ():
             np.clip(fills, self.lower, self.upper, out=fills, where=panel.missing)
         return results

@@ -60,6 +60,13 @@ def mean_errors(
         sizes = [weights * _error_sizes(held, fills, kinds) for fills in (each.fills, line)]
         totals += [np.bincount(held.cells.features, part, len(kinds)) for part in (*sizes, None)]
     ours, linear = totals[:2] / np.where(totals[2] > 0, totals[2], np.nan)
+    for number, kind in enumerate(kinds):
+        held_out = (each.holdout for each in validations)
+        if type(kind) is not Kind:
+            truth = np.concatenate([held.truth[held.cells.features == number] for held in held_out])
+            ours[number], linear[number] = (
+                kind.expected_error(each[number], truth) for each in (ours, linear)
+            )
     return {"mae": ours, "linear_mae": linear}
 
 
