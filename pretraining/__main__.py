@@ -37,8 +37,8 @@ def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
         help="a folder of real sets as Parquet; without it, generated data alone",
     )
     add("--hold-out", nargs="+", default=[], help="sets to check on, and not to train on")
-    add("--episodes", type=int, default=20_000)
-    add("--steps", type=int, default=10_000)
+    add("--episodes", type=int, default=18_000)
+    add("--steps", type=int, default=8_000)
     add("--jobs", type=int, default=2, help="cores to use")
     add("--seed", type=int, default=0, help="of the first weights and the order of the examples")
     add("--cache", type=Path, help="keep the episodes here; empty it when the candidates change")

@@ -63,7 +63,7 @@ def test_tuning_follows_the_gradient_of_its_loss(episodes):
     episode = episodes[0]._replace(target=episodes[0].target + np.float32(0.1))
     features = np.arange(len(episode.target)) % 2
     batch = tuning.Examples(*episode[1:3], features, episode.target, np.ones_like(episode.scale))
-    start = network.BlenderNetwork.pretrained(episode.layout, 2)
+    start = network.BlenderNetwork.pretrained(episode.layout, 2).with_slopes()
     parameters = [torch.tensor(each, requires_grad=True) for each in start.parameters]
     twin = start.with_parameters(parameters)
     estimates, covariates = (torch.tensor(each).float() for each in episode[1:3])
@@ -72,8 +72,11 @@ def test_tuning_follows_the_gradient_of_its_loss(episodes):
     for matrix, bias in zip(twin.matrices[1:-1], twin.biases[1:-1], strict=True):
         state = state + torch.relu(state @ matrix + bias)
     outputs = state @ twin.matrices[-1] + twin.biases[-1][features]
-    errors = torch.tensor(episode.target) - (outputs[:, :-4].softmax(1)[:, :-1] * estimates).sum(1)
-    offsets = outputs[:, -4:].exp() @ torch.tensor(network.WIDTHS_TO_OFFSETS)
+    n = estimates.shape[1]
+    logits, log_widths, slopes = outputs.split([n + 1, 4, n], dim=1)
+    terms = logits.softmax(1)[:, :-1] * estimates + network.SLOPE_UNIT * slopes * inputs[:, :n]
+    errors = torch.tensor(episode.target) - terms.sum(dim=1)
+    offsets = log_widths.exp() @ torch.tensor(network.WIDTHS_TO_OFFSETS)
     loss = errors.abs().mean() + tuning.QUANTILE_WEIGHT * training.pinball(errors.detach(), offsets)
     loss.backward()
     for found, parameter in zip(tuning.gradients(start, batch), parameters, strict=True):

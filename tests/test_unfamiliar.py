@@ -52,7 +52,7 @@ def test_another_level_or_volatility_than_in_fit(name, shift, gain):
     assert coverage > (0.8 if name == "auto" else 0.7)
 
 
-@each(["autoregressive"])
+@each(LEARNED)
 @pytest.mark.parametrize("rows", [slice(-200, None), slice(200)], ids=["last", "first"])
 def test_a_trend_is_carried_on_and_intervals_widen(name, rows):
     truth = sensors(1000, 2) + np.arange(1000)[:, None] * [0.1, 0]

@@ -1,6 +1,6 @@
 """The candidates for a cell, and the covariates that tell which to trust."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from .view import Part, Scene, View
 FARTHEST = 16.0
 #: The least scale, as a share of the feature's usual jump.
 _LEAST_SCALE = 2e-4
+_CHUNK = 4096
 #: `squash` is straight well below this many scales, and a square root well above.
 SQUASH_KNEE = 0.2
 
@@ -81,6 +82,11 @@ class Describer:
         self.scene = Scene(relations, panel, anchor, guides)
         self.rivals = rivals or {}
         self.parts = _PLAIN + _DETAILED if detailed else _PLAIN
+
+    def in_chunks(self, cells: Cells) -> Iterator[tuple[Candidates, Layout]]:
+        """`describe`, for as many cells at a time as stay in the cache; once at least."""
+        for start in range(0, max(len(cells.rows), 1), _CHUNK):
+            yield self.describe(cells.pick(slice(start, start + _CHUNK)))
 
     def describe(self, cells: Cells) -> tuple[Candidates, Layout]:
         """Describe missing cells. If causal, nothing later than a cell's own row is read."""

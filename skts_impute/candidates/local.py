@@ -11,7 +11,9 @@ from ..panel import Panel
 
 SHORTEST_SERIES = 96
 _N_ANALOGUES = 20
-_REACH = 700
+#: With more features a few hundred rows cannot tell how their relations drift.
+_WIDEST_TO_DRIFT = 40
+_REACH = 500
 #: Standardised regressors are clipped here, so that a wild reading does bounded harm.
 BOUND = 8
 
@@ -21,12 +23,14 @@ def refine_locally(
 ) -> dict[str, np.ndarray]:
     """Refinements of two global regressions, which stand in for them in short series."""
     analogues, drifting = on_levels.copy(order="F"), on_changes.copy(order="F")
+    is_narrow = panel.n_features <= _WIDEST_TO_DRIFT
     for series in np.flatnonzero(panel.lengths >= SHORTEST_SERIES):
         rows = slice(*panel.offsets[series : series + 2])
         y = completed[rows].clip(-BOUND, BOUND)
         analogues[rows] += analogue_residuals(panel.values[rows] - analogues[rows], y)
-        drifting[rows] = drifting_regression(y)
-    return {"analogues": analogues, "drifting regression": drifting}
+        if is_narrow:
+            drifting[rows] = drifting_regression(y)
+    return {"analogues": analogues} | ({"drifting regression": drifting} if is_narrow else {})
 
 
 def drifting_regression(y: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from ..methods.period import Period, resolve_periods
 from ..panel import Panel
 from ..panel.holdout import Validation
 from ..steps import prepared
+from ..steps.blocks import InBlocksModel
 from .plan import EFFORTS
 from .stack import Stack
 from .stations import Stations, StationsModel
@@ -36,10 +37,21 @@ class Ensemble(SelfValidating):
         stations = Stations.find(panel, periods) if may_share and self.side_by_side else None
         if stations is None or (layout := stations.lay_out(panel)) is None:
             return stack.fit_and_validate(panel, rng)
-        # Beside the stations' own stack, a quick one serves the series that fit did not meet.
-        apart, validations = replace(stack, effort=EFFORTS["fast"]).fit_and_validate(panel, rng)
-        wide, wide_validations = prepared(stack).fit_and_validate(layout.wide, rng)
+        # Quick stacks decide which way to go. The one apart also serves series that fit never met.
+        quick = replace(stack, effort=EFFORTS["fast"])
+        apart, validations = quick.fit_and_validate(panel, rng)
+        wide, wide_validations = prepared(quick).fit_and_validate(layout.wide, rng)
+        if not _beats(stations.one_by_one(wide_validations[0]), apart):
+            is_done = self.effort == "fast"
+            return (apart, validations) if is_done else stack.fit_and_validate(panel, rng)
+        if self.effort != "fast":
+            wide, wide_validations = prepared(stack).fit_and_validate(layout.wide, rng)
         together = StationsModel(stations, wide, apart)
-        if together.report.loc["blend", "skill"] > apart.report.loc["blend", "skill"]:
-            return together, [stations.one_by_one(each) for each in wide_validations]
-        return (apart, validations) if self.effort == "fast" else stack.fit_and_validate(panel, rng)
+        return together, [stations.one_by_one(each) for each in wide_validations]
+
+
+def _beats(validation: Validation, rival: Model) -> bool:
+    """On the same cells. The rival was fitted with them, so a doubt goes to it."""
+    held = validation.holdout
+    theirs = held.errors(InBlocksModel(rival).fill(held.visible))
+    return bool(np.abs(validation.fills - held.truth).sum() < np.abs(theirs).sum())

@@ -1,5 +1,6 @@
 """The blender network: for each cell, a share for each of its candidates, and its quantiles."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import resources
@@ -17,12 +18,15 @@ LOG_WIDTHS = (-9, 6)
 N_FIXED_OUTPUTS = 5
 #: The logit at which a candidate starts that pretraining never met, so that it has a small share.
 _NEW_LOGIT = 0.0
+#: The multiple of a squashed candidate that an output of 1 adds; small, so that tuning is gentle.
+SLOPE_UNIT = 0.03
 _CHUNK = 1024
 
 
 class Forward(NamedTuple):
     """What a pass through the network leaves, with a row for each cell.
 
+    ``added`` is what any slopes add to the ``correction``.
     ``states`` are the input of each layer after the first, and ``widths`` the distances from the
     fill down to the 25% and on to the 5% quantile, and then up to the 75% and on to the 95%.
     """
@@ -30,6 +34,7 @@ class Forward(NamedTuple):
     states: list[np.ndarray]
     shares: np.ndarray
     correction: np.ndarray
+    added: np.ndarray
     widths: np.ndarray
 
 
@@ -37,8 +42,9 @@ class Forward(NamedTuple):
 class BlenderNetwork:
     """``correction = sum(softmax(logits)[k] * estimate[k])``, over the anchor's 0 and the rest.
 
-    A fill thus never leaves the range of its candidates. The logits come from layers of rectified
-    units with skip connections. It is written in NumPy so that using and tuning it need no torch.
+    A fill thus stays within the range of its candidates, unless it is tuned `with_slopes`. The
+    logits come from layers of rectified units with skip connections. It is written in NumPy so
+    that using and tuning it need no torch.
 
     Attributes
     ----------
@@ -77,6 +83,19 @@ class BlenderNetwork:
         n_layers = len(self.matrices)
         return replace(self, matrices=parameters[:n_layers], biases=parameters[n_layers:])
 
+    def with_slopes(self) -> Self:
+        """With one more output for each candidate, at 0: a free multiple of it to add to the fill.
+
+        In pretraining such outputs only overfit, but much data can teach sums and differences.
+        """
+        n_estimates = self.matrices[-1].shape[1] - N_FIXED_OUTPUTS
+        matrix, bias = (
+            np.pad(e[-1], ((0, 0), (0, n_estimates))) for e in (self.matrices, self.biases)
+        )
+        return replace(
+            self, matrices=[*self.matrices[:-1], matrix], biases=[*self.biases[:-1], bias]
+        )
+
     def toward(self, other: Self, share: float) -> Self:
         """The network that lies that share of the way to another, weight by weight."""
         pairs = zip(self.parameters, other.parameters, strict=True)
@@ -94,14 +113,20 @@ class BlenderNetwork:
             states.append(state)
         outputs = states[-1] @ self.matrices[-1]
         outputs += self.biases[-1][features]
-        logits = outputs[:, : 1 - N_FIXED_OUTPUTS]
+        n = estimates.shape[1]
+        logits, log_widths, slopes = np.split(outputs, [n + 1, n + N_FIXED_OUTPUTS], axis=1)
         shares = logits - logits.max(axis=1, keepdims=True)
         # Far smaller shares would be denormal numbers, which processors are very slow with.
         np.exp(np.maximum(shares, -30, out=shares), out=shares)
         shares /= np.einsum("nk->n", shares)[:, None]
         correction = np.einsum("nk,nk->n", shares[:, :-1], estimates)
-        widths = np.exp(outputs[:, 1 - N_FIXED_OUTPUTS :].clip(*LOG_WIDTHS))
-        return Forward(states, shares, correction, widths)
+        added = SLOPE_UNIT * np.einsum("nk,nk->n", slopes, inputs[:, : slopes.shape[1]])
+        return Forward(states, shares, correction, added, np.exp(log_widths.clip(*LOG_WIDTHS)))
+
+    def predict_all(self, tables: Iterable[Candidates]) -> tuple[np.ndarray, np.ndarray]:
+        """`predict` for each table, joined."""
+        fills, offsets = zip(*map(self.predict, tables), strict=True)
+        return np.concatenate(fills), np.concatenate(offsets)
 
     def predict(self, table: Candidates) -> tuple[np.ndarray, np.ndarray]:
         """The fills, and their quantiles less those: shaped (n_cells,) and (n_cells, 4)."""
@@ -111,7 +136,8 @@ class BlenderNetwork:
             estimates = table.estimates[:, chunk]
             inputs = np.vstack([squash(estimates), table.covariates[:, chunk]])
             found = self.forward(inputs.T, estimates.T, table.features[chunk])
-            fills[chunk], offsets[chunk] = found.correction, found.widths @ WIDTHS_TO_OFFSETS
+            fills[chunk] = found.correction + found.added
+            offsets[chunk] = found.widths @ WIDTHS_TO_OFFSETS
         return table.anchor + table.scale * fills, table.scale[:, None] * offsets
 
 

@@ -16,6 +16,10 @@ ANCHOR, LOG_EXPERT, LOW_RANK_EXPERT = "autoregression", "log autoregression", "l
 _FEWEST_FOR_NETWORK = 30_000
 _FEWEST_ROWS_FOR_TENSOR = 60
 _WIDEST_FOR_NETWORK = 500
+_LONGEST_STRIDE = 12
+_MANY_READINGS = 100_000
+#: With fewer features, tensor completion told the blender nothing on the pretraining sets.
+_FEWEST_FEATURES_FOR_TENSOR = 24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,10 +32,13 @@ class Effort:
         More than this are subsampled.
     solver_work : float
         For one fill by the autoregression, over all its steps of conjugate gradients.
+    blending_work : float
+        The missing cells that the blender takes one by one, where most cells are missing.
     second_opinions : float
         The most cells for which the log autoregression and tensor completion advise too.
-    local_regressions : bool
-        Whether to add regressions that drift in time, and analogous steps.
+    is_thorough : bool
+        Whether to add regressions that drift in time and analogous steps, and to fit the
+        regressions once more with the held-out cells.
     fewest_to_tune : int
         With fewer readings, the blender is used as it is.
     tuning_work, most_rounds : float, int
@@ -46,8 +53,9 @@ class Effort:
 
     training_readings: int
     solver_work: float
+    blending_work: float
     second_opinions: float
-    local_regressions: bool
+    is_thorough: bool
     fewest_to_tune: int
     tuning_work: float
     most_rounds: int
@@ -57,9 +65,20 @@ class Effort:
     network_epochs: int
 
     def n_rounds(self, panel: Panel) -> int:
-        if np.count_nonzero(~panel.missing) < self.fewest_to_tune:
+        n_readings = np.count_nonzero(~panel.missing)
+        if n_readings < self.fewest_to_tune:
             return 0
-        return int(np.clip(self.tuning_work / _work(panel), 1, self.most_rounds))
+        # Further rounds hide the same readings again, which teaches more where there are many.
+        useful = self.most_rounds * np.clip(np.sqrt(n_readings / _MANY_READINGS), 0.5, 1)
+        return int(np.clip(self.tuning_work / _work(panel), 1, useful))
+
+    def stride(self, panel: Panel) -> int:
+        """The blender takes one cell in this many where gaps are long and nothing is new."""
+        n_gaps = np.count_nonzero(panel.wanted)
+        is_mostly_gaps = 2 * n_gaps > panel.values.size
+        return (
+            int(np.clip(n_gaps / self.blending_work, 1, _LONGEST_STRIDE)) if is_mostly_gaps else 1
+        )
 
     def for_new_experts(self) -> Self:
         """Tuning long enough, and on little enough data, to learn about a user's experts."""
@@ -74,47 +93,52 @@ class Effort:
         n_rounds = int(np.clip(self.solver_work / (10 * _work(panel)), 3, 12))
         n_steps = int(np.clip(self.solver_work / panel.values.size, 6, 40))
         experts = built_in_experts(panel, periods, causal, n_rounds, n_steps)
+        if panel.n_features < _FEWEST_FEATURES_FOR_TENSOR and not self.network_epochs:
+            experts.pop(LOW_RANK_EXPERT, None)
         return experts if _work(panel) <= self.second_opinions else {ANCHOR: experts[ANCHOR]}
 
 
 EFFORTS = {
     "fast": Effort(
-        training_readings=600_000,
+        training_readings=500_000,
         solver_work=1e7,
+        blending_work=4e5,
         second_opinions=0,
-        local_regressions=False,
+        is_thorough=False,
         fewest_to_tune=50_000,
         tuning_work=7e5,
         most_rounds=3,
         hidden_share=0.2,
         passes=2,
-        most_steps=500,
+        most_steps=700,
         network_epochs=0,
     ),
     "balanced": Effort(
         training_readings=1_500_000,
         solver_work=2.5e7,
+        blending_work=1e6,
         second_opinions=2e6,
-        local_regressions=True,
+        is_thorough=True,
         fewest_to_tune=3_000,
-        tuning_work=3e6,
-        most_rounds=4,
+        tuning_work=2.2e6,
+        most_rounds=12,
         hidden_share=0.16,
-        passes=4,
-        most_steps=2_500,
+        passes=2.5,
+        most_steps=3_000,
         network_epochs=0,
     ),
     "best": Effort(
         training_readings=3_000_000,
         solver_work=1e8,
+        blending_work=1e7,
         second_opinions=4e6,
-        local_regressions=True,
+        is_thorough=True,
         fewest_to_tune=500,
-        tuning_work=3e7,
-        most_rounds=30,
+        tuning_work=1.6e7,
+        most_rounds=40,
         hidden_share=0.09,
-        passes=8,
-        most_steps=12_000,
+        passes=3.5,
+        most_steps=16_000,
         network_epochs=50,
     ),
 }

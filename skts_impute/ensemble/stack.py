@@ -7,29 +7,28 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..candidates import Describer
+from ..candidates import Candidates, Describer
 from ..candidates.cycles import reach
 from ..methods.base import Context, Method, Model, SelfValidating
 from ..panel import SAMPLE_CELLS, Cells, Panel
 from ..panel.hiding import GapShapes
-from ..panel.holdout import LEVELS, Holdout, Validation, sample_of_gaps, weights_toward
+from ..panel.holdout import Holdout, Validation, sample_of_gaps, weights_toward
 from ..uncertainty.predicted import errors_at
 from ..utils.progress import progress
 from .experts import Advisers, Fills, Team, fill_all
 from .network import BlenderNetwork
 from .plan import Effort, baseline, suits_a_network
-from .tuning import gather_examples, tune
+from .thinning import cells_to_blend, spread
+from .tuning import FEWEST_FOR_SLOPES, gather_examples, tune
 from .weights import choose_weights
 
 _BLENDER = "blender"
-_CHUNK = 4096
 #: How many of the real gaps' cells tell how hard those are beside the held-out ones.
-_REAL_CELLS = 1500
+_REAL_CELLS = 1000
 #: An expert whose error is this many times the best one's is not worth its time.
 _USELESS = 1.5
 #: With this many readings of a feature, the blender and the baseline count alike at first.
 _EVEN_READINGS = 12
-_CHECKED_CELLS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +48,7 @@ class Stack(SelfValidating):
         self, panel: Panel, rng: np.random.Generator
     ) -> tuple["StackModel", list[Validation]]:
         period = next(iter(self.periods), None)
+        stride = 1 if self.causal else self.effort.stride(panel)
         limit = self.effort.training_readings / max(1 - panel.missing.mean(), 0.01)
         panel = panel.subsample(int(min(limit, SAMPLE_CELLS)), rng, period or 1)
         shapes = GapShapes(panel, period)
@@ -60,25 +60,48 @@ class Stack(SelfValidating):
         fills = fill_all(models, visible)
         team = self._useful(everyone, fills, held)
         anchor = fills[next(iter(team.experts))]
-        describer = team.advisers(visible, models, anchor).describer(visible, fills)
-        network = self._blender(team, models, describer, shapes, held, rng)
-        blended, offsets = _blend(network, describer, held.cells)
-        real = sample_of_gaps(panel, _REAL_CELLS)
-        real_widths = np.ptp(_blend(network, describer, real)[1], axis=1)
-        factors = weights_toward(held.cells, np.ptp(offsets, axis=1), real, real_widths)
+        advisers = team.advisers(visible, models, anchor)
+        network, blended = self._blend(team, advisers.describer(visible, fills), shapes, held, rng)
 
         networks = self._networks(visible, rng)
         trial = {k: fill[held.cells] for k, fill in (fills | fill_all(networks, visible)).items()}
-        weights, report = _weigh(trial := trial | {_BLENDER: blended}, held)
+        weights, report = _weigh(trial := trial | {_BLENDER: blended.fills}, held)
 
         # Keep what has a say, and show the experts the held-out cells too.
         needed = {k: v for k, v in everyone.experts.items() if k in weights or k in team.experts}
         members = replace(everyone, experts=needed).fit_experts(panel, rng, models)
         members |= {name: model for name, model in networks.items() if name in weights}
-        advisers = team.advisers(panel, members, np.where(panel.missing, anchor, panel.values))
-        return StackModel(members, advisers, network, weights, report, period, self.causal), [
-            Validation(held, _mix(trial, weights), weights=factors, offsets=offsets)
-        ]
+        advisers = replace(advisers, models={name: members[name] for name in team.experts})
+        if self.effort.is_thorough:
+            advisers = team.advisers(panel, members, np.where(panel.missing, anchor, panel.values))
+        model = StackModel(members, advisers, network, weights, report, stride, period, self.causal)
+        return model, [blended._replace(fills=_mix(trial, weights))]
+
+    def _blend(
+        self,
+        team: Team,
+        describer: Describer,
+        shapes: GapShapes,
+        held: Holdout,
+        rng: np.random.Generator,
+    ) -> tuple[BlenderNetwork, Validation]:
+        """The blender, tuned if the effort allows, and what it makes of the held-out cells."""
+        real, n_held = sample_of_gaps(shapes.panel, _REAL_CELLS), len(held.truth)
+        described = describer.in_chunks(Cells(*np.hstack([held.cells, real])))
+        tables, layouts = zip(*described, strict=True)
+        network = BlenderNetwork.pretrained(layouts[0], held.visible.n_features)
+        effort = self.effort.for_new_experts() if self.experts else self.effort
+        if n_rounds := effort.n_rounds(held.visible):
+            share = effort.hidden_share
+            examples = gather_examples(team, held.visible, shapes, n_rounds, share, rng)
+            if len(examples.target) >= FEWEST_FOR_SLOPES:
+                network = network.with_slopes()
+            tuned = tune(network, examples, effort.passes, effort.most_steps, rng)
+            network = _as_far_as_it_helps(network, tuned, tables, held.truth)
+        fills, offsets = network.predict_all(tables)
+        widths = np.ptp(offsets, axis=1)
+        weights = weights_toward(held.cells, widths[:n_held], real, widths[n_held:])
+        return network, Validation(held, fills[:n_held], weights=weights, offsets=offsets[:n_held])
 
     def _team(self, panel: Panel) -> Team:
         experts = self.experts or self.effort.experts(panel, self.periods, self.causal)
@@ -86,7 +109,7 @@ class Stack(SelfValidating):
             experts={**baseline(self.causal), **experts},
             periods=self.periods,
             causal=self.causal,
-            local_regressions=self.effort.local_regressions,
+            local_regressions=self.effort.is_thorough,
             is_built_in=not self.experts,
         )
 
@@ -99,33 +122,6 @@ class Stack(SelfValidating):
         useful = [name for name in names if errors[name] <= _USELESS * errors[anchor]]
         return replace(everyone, experts={k: everyone.experts[k] for k in (anchor, *useful)})
 
-    def _blender(
-        self,
-        team: Team,
-        models: Mapping[str, Model],
-        describer: Describer,
-        shapes: GapShapes,
-        held: Holdout,
-        rng: np.random.Generator,
-    ) -> BlenderNetwork:
-        """The pretrained network, tuned as far as the held-out cells bear that out."""
-        layout = describer.describe(Cells(np.zeros(1, dtype=int), np.zeros(1, dtype=int)))[1]
-        pretrained = BlenderNetwork.pretrained(layout, held.visible.n_features)
-        # Only tuning can teach the blender about experts that it has never met.
-        effort = self.effort.for_new_experts() if self.experts else self.effort
-        if not (n_rounds := effort.n_rounds(held.visible)):
-            return pretrained
-        examples = gather_examples(
-            team, models, held.visible, shapes, n_rounds, effort.hidden_share, rng
-        )
-        tuned = tune(pretrained, examples, effort.passes, effort.most_steps, rng)
-        some = slice(None, None, len(held.truth) // _CHECKED_CELLS + 1)
-        table, truth = describer.describe(held.cells.pick(some))[0], held.truth[some]
-        return min(
-            (pretrained.toward(tuned, share) for share in (1.0, 0.6, 0.2)),
-            key=lambda network: np.abs(network.predict(table)[0] - truth).sum(),
-        )
-
     def _networks(self, panel: Panel, rng: np.random.Generator) -> dict[str, Model]:
         """They train on fresh gaps of their own, so they join the blend after the blender."""
         epochs = self.effort.network_epochs
@@ -137,13 +133,17 @@ class Stack(SelfValidating):
 
 @dataclass(eq=False)
 class StackModel(Model):
-    """A fitted blend. ``members`` are the experts and networks that have a say in it."""
+    """A fitted blend. ``members`` are the experts and networks that have a say in it.
+
+    With a ``stride`` above 1, the blender skips most cells deep in gaps.
+    """
 
     members: dict[str, Model]
     advisers: Advisers
     network: BlenderNetwork
     weights: dict[str, float]
     report: pd.DataFrame
+    stride: int
     period: int | None
     causal: bool
 
@@ -159,11 +159,11 @@ class StackModel(Model):
         return True
 
     def fill(self, panel: Panel) -> np.ndarray:
-        return self._predict(panel, Cells.where(panel.wanted))[0]
+        return self._predict(panel, Cells.where(panel.wanted), with_quantiles=False)[0]
 
     def quantiles(self, panel: Panel, levels: Sequence[float]) -> Sequence[np.ndarray]:
         cells, results = Cells.where(panel.wanted), []
-        fills, offsets = self._predict(panel, cells)
+        fills, offsets = self._predict(panel, cells, with_quantiles=True)
         for score in special.ndtri(levels):
             results.append(shifted := fills.astype(float))
             shifted[cells] += errors_at(offsets, score)
@@ -176,24 +176,35 @@ class StackModel(Model):
     def deviations(self, panel: Panel, rng: np.random.Generator) -> Iterator[np.ndarray]:
         return next(m for m in self.members.values() if m.has_deviations).deviations(panel, rng)
 
-    def _predict(self, panel: Panel, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
-        fills = fill_all(self.members, panel)
-        describer = self.advisers.describer(panel, fills)
-        fills[_BLENDER] = fills[next(iter(self.advisers.models))].copy(order="F")
-        fills[_BLENDER][cells], offsets = _blend(self.network, describer, cells)
+    def _predict(
+        self, panel: Panel, cells: Cells, with_quantiles: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        fills, some = fill_all(self.members, panel), cells
+        if self.stride > 1:
+            some = Cells.where(cells_to_blend(panel, self.advisers.relations, self.stride))
+        described = self.advisers.describer(panel, fills).in_chunks(some)
+        blended, offsets = self.network.predict_all(table for table, _ in described)
+        fills[_BLENDER] = whole = fills[next(iter(self.advisers.models))].copy(order="F")
+        if self.stride > 1:
+            blended = whole[cells] + spread(panel, some, blended - whole[some], cells)
+            if with_quantiles:
+                offsets = np.column_stack([spread(panel, some, each, cells) for each in offsets.T])
+        whole[cells] = blended
         return _mix(fills, self.weights), offsets
 
 
-def _blend(
-    network: BlenderNetwork, describer: Describer, cells: Cells
-) -> tuple[np.ndarray, np.ndarray]:
-    """The cells' fills, and their quantiles less those."""
-    fills = np.empty(len(cells.rows), dtype=np.float32)
-    offsets = np.empty((len(fills), len(LEVELS)), dtype=np.float32)
-    for start in range(0, len(fills), _CHUNK):
-        chunk = slice(start, start + _CHUNK)
-        fills[chunk], offsets[chunk] = network.predict(describer.describe(cells.pick(chunk))[0])
-    return fills, offsets
+def _as_far_as_it_helps(
+    pretrained: BlenderNetwork,
+    tuned: BlenderNetwork,
+    tables: Sequence[Candidates],
+    truth: np.ndarray,
+) -> BlenderNetwork:
+    """A network on the way from one to the other. The tables begin with the held-out cells."""
+
+    def error(network: BlenderNetwork) -> float:
+        return np.abs(network.predict_all(tables)[0][: len(truth)] - truth).sum()
+
+    return min((pretrained.toward(tuned, share) for share in (1.0, 0.5)), key=error)
 
 
 def _mix(fills: Fills, weights: Mapping[str, float]) -> np.ndarray:

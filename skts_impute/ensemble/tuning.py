@@ -1,26 +1,26 @@
 """Tune the pretrained blender network on readings hidden from the data at hand."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from ..candidates.describe import squash
-from ..methods.base import Model
 from ..panel import Panel
 from ..panel.hiding import GapShapes
 from ..panel.holdout import LEVELS, Holdout
 from ..utils.memory import check_memory
 from ..utils.progress import track
 from .experts import Team, fill_all
-from .network import N_FIXED_OUTPUTS, WIDTHS_TO_OFFSETS, BlenderNetwork
+from .network import SLOPE_UNIT, WIDTHS_TO_OFFSETS, BlenderNetwork
 
 _BATCH = 256
-_CHUNK = 4096
+#: With fewer examples, free multiples of the candidates did more harm than good.
+FEWEST_FOR_SLOPES = 50_000
 _BYTES_PER_EXAMPLE = 900
 #: Adam's rate with very many examples. It is half that with `_HALF_RATE_EXAMPLES`.
-_RATE, _HALF_RATE_EXAMPLES = 3e-3, 30_000
+_RATE, _HALF_RATE_EXAMPLES = 2.5e-3, 30_000
 #: Each feature's embedding gets few of a batch's cells, and starts with nothing to lose.
 _EMBEDDING_RATE = 4.0
 #: The outputs' biases are few and plain, so they can move fast: toward a new expert, for one.
@@ -49,29 +49,31 @@ class Examples(NamedTuple):
 
 def gather_examples(
     team: Team,
-    models: Mapping[str, Model],
     panel: Panel,
     shapes: GapShapes,
     n_rounds: int,
     share: float,
     rng: np.random.Generator,
 ) -> Examples:
-    """In each round a share of the readings is hidden, and the team is fitted again without it."""
+    """In each round a share of the readings is hidden, and the team is fitted again without it.
+
+    The experts start anew. From their last fit they would be quicker, but would remember enough of
+    the hidden readings for the blender to trust them too far: 3% more error on wide data.
+    """
     n_examples = n_rounds * share * np.count_nonzero(~panel.missing)
     check_memory(n_examples * _BYTES_PER_EXAMPLE, "The blender", "Lower the effort.")
     parts, masks = [], _fresh_masks(panel, shapes, share, rng)
     for _ in track(range(n_rounds)):
         held = Holdout.of(panel, next(masks))
-        refitted = team.fit_experts(held.visible, rng, models)
+        refitted = team.fit_experts(held.visible, rng)
         fills = fill_all(refitted, held.visible)
         advisers = team.advisers(held.visible, refitted, next(iter(fills.values())))
         describer = advisers.describer(held.visible, fills)
-        for start in range(0, max(len(held.truth), 1), _CHUNK):
-            chunk = slice(start, start + _CHUNK)
-            table = describer.describe(held.cells.pick(chunk))[0]
-            target = (held.truth[chunk] - table.anchor) / table.scale
+        truth = held.truth
+        for table, _ in describer.in_chunks(held.cells):
+            own, truth = np.split(truth, [len(table.anchor)])
             inputs = (each.T.astype(np.float16, order="C") for each in table[3:])
-            parts.append((*inputs, table.features, target, table.scale))
+            parts.append((*inputs, table.features, (own - table.anchor) / table.scale, table.scale))
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -131,14 +133,16 @@ def gradients(network: BlenderNetwork, batch: Examples) -> list[np.ndarray]:
     """
     estimates = batch.estimates.astype(np.float32)
     inputs = np.hstack([squash(estimates), batch.covariates])
-    states, shares, correction, widths = network.forward(inputs, estimates, batch.features)
-    errors, n_cells = batch.target - correction, len(inputs)
+    states, shares, correction, added, widths = network.forward(inputs, estimates, batch.features)
+    errors, n_cells = batch.target - correction - added, len(inputs)
 
-    deltas = np.empty((n_cells, estimates.shape[1] + N_FIXED_OUTPUTS), dtype=np.float32)
-    of_logits, of_widths = np.split(deltas, [shares.shape[1]], axis=1)
+    deltas = np.empty((n_cells, network.matrices[-1].shape[1]), dtype=np.float32)
+    of_logits, of_widths, of_slopes = np.split(deltas, shares.shape[1] + np.array([0, 4]), axis=1)
+    of_fill = (-np.sign(errors) * batch.scale / n_cells)[:, None]
+    of_slopes[:] = inputs[:, : of_slopes.shape[1]] * (SLOPE_UNIT * of_fill)
     of_logits[:, :-1], of_logits[:, -1] = estimates, 0
     of_logits -= correction[:, None]
-    of_logits *= shares * (-np.sign(errors) * batch.scale / n_cells)[:, None]
+    of_logits *= shares * of_fill
     slopes = (errors[:, None] < widths @ WIDTHS_TO_OFFSETS) - np.array(LEVELS, dtype=np.float32)
     weights = QUANTILE_WEIGHT / n_cells / (widths.sum(axis=1, keepdims=True) + LEAST_WIDTH)
     of_widths[:] = slopes @ WIDTHS_TO_OFFSETS.T * widths * weights

@@ -11,7 +11,8 @@ from ..panel.interpolation import carry_forward, interpolate
 from ..panel.neighbours import Neighbours, running_sums
 
 #: A series shows its own level and spread once it has this many readings.
-_FEWEST_READINGS = 10
+#: With 10, the errors on panels of short series were 3% higher.
+_FEWEST_READINGS = 30
 #: Series get a level of their own where that explains this share of a feature's variance, and a
 #: scale of their own where the logs of their spreads have this standard deviation.
 _BETWEEN_SHARE, _UNEQUAL_SPREADS = 0.5, 0.8
@@ -21,6 +22,9 @@ _SPIKE = 5.0
 #: A feature is taken about its local trend if straight lines explain this share of its variance.
 #: At 0.9, growth that curves passed too, and its lines ran far off beyond the last reading.
 _TREND_SHARE = 0.98
+#: The variance about the line, over that of the changes, must also be under this share of the rows
+#: (a random walk's is about 1/15), or else under the second number.
+_WANDER_SHARE, _LEAST_WANDER = 1 / 30, 3.0
 _SAMPLE_ROWS, _SAMPLE_CELLS = 20_000, 1_000_000
 
 
@@ -154,6 +158,12 @@ def _ways_to_level(panel: Panel) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     left = (counts - 1) * (1 - explained / squares.clip(1e-12)) * (freedom > 0)
     trending = left.sum(axis=0) < (1 - _TREND_SHARE) * freedom.sum(axis=0)
     trending &= freedom.sum(axis=0) >= np.maximum(_FEWEST_READINGS, counts.sum(axis=0) / 2)
+    # What the line leaves must return to it. A walk that drifts is better off without one.
+    filled = interpolate(panel)
+    moves = np.diff(filled, axis=0, prepend=filled[:1]) * (panel.position > 0)[:, None]
+    wander = (squares - explained) / by_series(about_mean(moves) ** 2).clip(1e-12)
+    allowed = np.maximum(_WANDER_SHARE * panel.lengths, _LEAST_WANDER)[:, None]
+    trending &= (freedom * (wander < allowed)).sum(axis=0) > freedom.sum(axis=0) / 2
     if panel.n_series == 1 or panel.is_excerpt:
         return np.zeros_like(trending), np.zeros_like(trending), trending
     is_long = counts >= _FEWEST_READINGS

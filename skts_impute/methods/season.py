@@ -10,8 +10,9 @@ from scipy import fft, ndimage
 from ..panel.core import Panel
 from .period import WEEK
 
-#: With this many runs of seven periods, the profile may differ between the seven.
-_FEWEST_WEEKS = 3
+#: A longer cycle needs this many readings of each phase. With 2.5, a holiday or two spoiled the
+#: profile of a week so far that fills of whole days were a fifth worse.
+_FEWEST_READINGS = 4
 #: A longer cycle is kept if it explains this share of the variance that the shorter ones leave.
 _LEAST_SHARE = 0.02
 _LEAST_CORRELATION = 0.6
@@ -48,10 +49,9 @@ class Season:
         floats = not panel.dated and (panel.n_series == 1 or panel.is_excerpt)
         steps, longer = np.rint(panel.times).astype(np.int64), []
         profile = _fit_profile(panel, main)
-        if not others and panel.lengths.max() >= _FEWEST_WEEKS * WEEK * main:
-            others = [WEEK * main]
+        longest = panel.lengths.max() * (1 - panel.wanted.mean()) / _FEWEST_READINGS
         rest = panel.values - profile[steps % main]
-        for cycle in others:
+        for cycle in (each for each in others or [WEEK * main] if each <= longest):
             added = _fit_profile(panel.with_values(rest), cycle)
             if (added**2).mean() <= _LEAST_SHARE * np.mean(np.nan_to_num(rest) ** 2):
                 continue

@@ -85,7 +85,7 @@ class VectorAutoregression:
             if is_last:
                 break
             gain = np.log(np.diag(stages[-1].precision) / np.diag(before)).mean()
-            has_settled = stops_early and done > 0 and gain < _SETTLED_GAIN
+            has_settled = stops_early and (done > 0 or start is not None) and gain < _SETTLED_GAIN
         return cls([_stabilize(stage) for stage in stages], centre, done + 1)
 
     def mean(self, panel: Panel, causal: bool, n_steps: int = FILLING_STEPS) -> np.ndarray:

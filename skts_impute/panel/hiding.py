@@ -73,6 +73,8 @@ class GapShapes:
         together = _opens_in_a_crowd(panel, firsts)
         self.weights = np.where(together, 1.0, 1 - _share_by_chance(lengths, lengths[~together]))
         self.firsts = firsts
+        self.is_leading = panel.position[firsts.rows] == 0
+        self.is_trailing = panel.remaining[firsts.rows] < lengths
         self.lengths = np.minimum(lengths, max(panel.typical_length // 4, 1, self.period))
         self.lengths = np.minimum(self.lengths, max(panel.n_rows // 25, 2, self.period))
         self.scattered = 1 - float(np.average(self.weights, weights=self.lengths))
@@ -133,6 +135,11 @@ class GapShapes:
         cycles = panel.n_rows // self.period
         shifts = rng.integers(cycles, size=shape)[copy, groups[run]] * self.period
         rows = (self.firsts.rows[run] + shifts) % (cycles * self.period)
+        if panel.n_series > 1:
+            # A late start or an early end is copied to the same end of another series.
+            starts, stops = rows - panel.position[rows], rows + panel.remaining[rows] + 1
+            rows = np.where(self.is_trailing[run], (stops - self.lengths[run]).clip(starts), rows)
+            rows = np.where(self.is_leading[run], starts, rows)
         firsts = Cells(rows, self.firsts.features[run])
         lengths = _within_series(panel, firsts, self.lengths[run])
         if used is not None:

@@ -35,7 +35,7 @@ class Calibrated(Step):
         noise = inner if inner.has_deviations else Noise.fit(validations[0].holdout.visible, causal)
         calibration: Calibration | Adjustment
         if inner.has_quantiles:
-            calibration = Adjustment.fit(validations)
+            calibration = Adjustment.fit(validations, causal)
             validations = [each._replace(offsets=None) for each in validations]
         else:
             calibration = Calibration.fit(validations, causal)
@@ -90,7 +90,7 @@ class CalibratedModel(StepModel):
         if isinstance(self.calibration, Adjustment):
             fills, *ends = self.inner.quantiles(panel, (0.5, *LEVELS))
             offsets = np.column_stack([each[gaps] - fills[gaps] for each in ends])
-            return fills, self.calibration.errors(gaps.features, offsets)
+            return fills, self.calibration.errors(panel, gaps, offsets)
         fills, error_scale = self.inner.fill_with_error_scale(panel)
         own = None if error_scale is None else error_scale[gaps]
         return fills, self.calibration.errors(panel, gaps, fills[gaps], own)

@@ -134,7 +134,7 @@ class Calibration:
         values, distances = map(np.array, zip(*(near.reading(side) for side in sides), strict=True))
         closeness = 1 / distances.clip(0.01, _FAR)
         line = np.sum(np.nan_to_num(values) * closeness, axis=0) / closeness.sum(axis=0)
-        distance = np.log(1 / closeness.sum(axis=0))
+        distance = log_distance(near, self.causal)
         return np.column_stack(
             [
                 distance,
@@ -149,6 +149,12 @@ class Calibration:
                 neighbours.panel.missing.mean(axis=1)[cells.rows],
             ]
         ).astype(np.float32)
+
+
+def log_distance(near: Surroundings, causal: bool) -> np.ndarray:
+    """Of each cell from the readings either side, added as a random walk's variances are."""
+    sides = (-1,) if causal else (-1, 1)
+    return -np.log(sum(1 / near.reading(side)[1].clip(0.01, _FAR) for side in sides))
 
 
 def beyond_readings(near: Surroundings) -> np.ndarray:

@@ -7,7 +7,10 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from ..panel import Cells, Panel
 from ..panel.holdout import LEVELS, Validation
+from ..panel.neighbours import Neighbours
+from .calibration import beyond_readings, log_distance
 
 _INNER, _OUTER = special.ndtri(LEVELS[2:])
 #: Scores are tabulated here. A wilder one counts as the last.
@@ -16,6 +19,10 @@ _SCORES = np.linspace(-7, 7, 281)
 _TAIL_GROWTH = 0.3
 #: The prediction counts as this many held-out gaps: of all features, and of each one.
 _PRIOR_GAPS, _PRIOR_OWN_GAPS = 60, 80
+#: Widths gain these powers of the ratio by which a cell is nearer to a reading than any that was
+#: held out, or farther than this share of them. Without, intervals covered 73% of gaps five times
+#: as long as those in ``fit``.
+_NEARER_POWER, _FARTHER_POWER, _CHECKED_SHARE = 0.25, 0.3, 0.8
 
 
 def errors_at(offsets: np.ndarray, scores: np.ndarray | float) -> np.ndarray:
@@ -48,13 +55,17 @@ class Adjustment:
     """For each feature, the share of errors whose score is at most each of `_SCORES`.
 
     It is a mixture of the feature's own held-out scores and of the predicted distribution. The
-    other features only widen or narrow the latter, so that none passes its tails on.
+    other features only widen or narrow the latter, so that none passes its tails on. ``nearest``,
+    for each feature, and ``farthest`` bound the log distances to a reading that were checked.
     """
 
     shares: np.ndarray
+    nearest: np.ndarray
+    farthest: float
+    causal: bool
 
     @classmethod
-    def fit(cls, validations: Sequence[Validation]) -> Self:
+    def fit(cls, validations: Sequence[Validation], causal: bool) -> Self:
         n_features = validations[0].holdout.visible.n_features
         parts = []
         for each in validations:
@@ -62,20 +73,31 @@ class Adjustment:
             scores = scores_of(each.offsets, each.holdout.truth - each.fills)
             # The cells of one gap err together, so they are less evidence than their number.
             gaps = each.holdout.gaps
-            parts.append((scores, each.holdout.cells.features, np.bincount(gaps)[gaps] ** -0.75))
-        scores, features, worth = map(np.concatenate, zip(*parts, strict=True))
+            worth, cells = np.bincount(gaps)[gaps] ** -0.75, each.holdout.cells
+            distances = log_distance(Neighbours(each.holdout.visible).around(cells), causal)
+            parts.append((scores, cells.features, worth, distances))
+        scores, features, worth, distances = map(np.concatenate, zip(*parts, strict=True))
         bins = np.searchsorted(_SCORES, scores).clip(1, len(_SCORES) - 1)
         counts = np.bincount(features * len(_SCORES) + bins, worth, n_features * len(_SCORES))
         own = counts.reshape(n_features, -1).cumsum(axis=1)
         pooled = own.sum(axis=0) + _PRIOR_GAPS * _predicted_shares(1.0)
         low, high = np.interp([LEVELS[0], LEVELS[-1]], pooled / pooled[-1], _SCORES)
         mixed = own + _PRIOR_OWN_GAPS * _predicted_shares(max((high - low) / (2 * _OUTER), 0.3))
-        return cls(mixed / mixed[:, -1:])
+        farthest = max(np.quantile(distances, _CHECKED_SHARE) if len(distances) else 0.0, np.log(2))
+        nearest = np.full(n_features, farthest)
+        np.minimum.at(nearest, features, distances)
+        return cls(mixed / mixed[:, -1:], nearest, farthest, causal)
 
     def errors(
-        self, features: np.ndarray, offsets: np.ndarray
+        self, panel: Panel, cells: Cells, offsets: np.ndarray
     ) -> Callable[[np.ndarray | float], np.ndarray]:
         """The quantile function of some cells' errors: from levels to the truth less the fill."""
+        features, near = cells.features, Neighbours(panel).around(cells)
+        distances = log_distance(near, self.causal)
+        unchecked = _NEARER_POWER * (self.nearest[features] - distances).clip(0, 1)
+        unchecked += _FARTHER_POWER * (distances - self.farthest).clip(0, 3)
+        factors = np.exp(unchecked) * (1 if self.causal else beyond_readings(near))
+        offsets = offsets * factors[:, None]
         # The features' tables lie end to end, two levels apart, so that one call reads them all.
         axis = (self.shares + 2 * np.arange(len(self.shares))[:, None]).ravel()
         table = np.tile(_SCORES, len(self.shares))
