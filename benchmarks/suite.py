@@ -1,6 +1,7 @@
 """Error, error ratio and time of any imputers on the suite, with SAITS timed in the same run."""
 
 import resource
+import time
 
 import numpy as np
 import pandas as pd
@@ -50,8 +51,15 @@ def interval_measures(task, imputer, filled):
 
 def evaluate(expression, task, options):
     imputer = make_estimator(expression, options.seed)
+    start = time.process_time()
     filled, seconds = timed(imputer.fit_transform, task.X)
-    row = {"mae": task.mae(filled), "ratio": task.ratio(filled), "seconds": seconds}
+    cpu_seconds = time.process_time() - start
+    row = {
+        "mae": task.mae(filled),
+        "ratio": task.ratio(filled),
+        "seconds": seconds,
+        "cpu": cpu_seconds,
+    }
     if options.intervals and imputer.expected_error_ is not None:
         row |= interval_measures(task, imputer, filled)
     if options.draws and imputer.expected_error_ is not None:
@@ -80,6 +88,7 @@ def main():
         print(f"\n{expression}\n{table.round(4).to_string()}")
         ratios, peak = table["ratio"], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         summary = f"ratio {geometric_mean(ratios):.3f}, worst {ratios.max():.3f}, {total:.1f} s"
+        summary += f" ({table['cpu'].sum():.1f} s of CPU)"
         if options.peers:
             summary += f", 1/{sum(saits.values()) / total:.1f} of SAITS's time"
         print(f"{summary}; peak memory so far {peak:.2f} GB", flush=True)

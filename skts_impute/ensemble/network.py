@@ -16,10 +16,11 @@ WEIGHTS_FILE = "blender.npz"
 LOG_WIDTHS = (-9, 6)
 #: The outputs after the candidates': the anchor's logit, and four such logs.
 N_FIXED_OUTPUTS = 5
-#: The logit at which a candidate starts that pretraining never met, so that it has a small share.
-_NEW_LOGIT = 0.0
 #: The multiple of a squashed candidate that an output of 1 adds; small, so that tuning is gentle.
 SLOPE_UNIT = 0.03
+#: The logit of a candidate that pretraining never met. From 3, brief tuning could not lift even an
+#: exact expert above the rest.
+_NEW_LOGIT = 6.0
 _CHUNK = 1024
 
 
@@ -57,7 +58,10 @@ class BlenderNetwork:
 
     @classmethod
     def pretrained(cls, layout: Layout, n_features: int) -> Self:
-        """The shipped weights for the inputs that the layout names; 0 for any new to them."""
+        """The shipped weights for the inputs that the layout names.
+
+        An input that is new to them has no effect yet, and a new candidate a modest share.
+        """
         known, layers = _load()
         first, *hidden, last = layers
         estimates = _places(layout.estimates, known.estimates)

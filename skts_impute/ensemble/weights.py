@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 
 _PICKS = 12
-_FEWEST_GAPS = 12
+_FEWEST_GAPS = 8
+#: Below this ratio of errors, the usual weights fade however unsure the gain is.
+_CLEAR_GAIN = 0.75
+_LEAST_WEIGHT = 0.02
 _MOST_CELLS = 100_000
 #: A further imputer must cut the error by this share, to pay for the time that it will take.
 _LEAST_GAIN = 0.002
@@ -22,12 +25,17 @@ def choose_weights(
     weights = np.array([usual.get(name, 0.0) for name in errors])
     if gaps.max(initial=0) >= _FEWEST_GAPS:
         found = _greedy(np.ascontiguousarray(table[:, :: table.shape[1] // _MOST_CELLS + 1]))
-        gains = np.bincount(gaps, np.abs(weights @ table) - np.abs(found @ table))
+        before, after = np.abs(weights @ table), np.abs(found @ table)
+        gains = np.bincount(gaps, before - after)
         # Where errors have heavy tails, a few gaps would otherwise make any gain look unsure.
         gains = np.sign(gains) * np.sqrt(np.abs(gains))
         z_score = gains.mean() / (gains.std() / np.sqrt(len(gains)) + 1e-12)
-        trust = float(np.clip((z_score - 1.5) / 2, 0, 1))
-        weights = trust * found + (1 - trust) * weights
+        doubt = float(np.clip((3.5 - z_score) / 2, 0, 1))
+        # Even a small weight on what errs many times as much would spoil the blend.
+        doubt *= min(after.sum() / (_CLEAR_GAIN * before.sum() + 1e-30), 1) ** 4
+        weights = (1 - doubt) * found + doubt * weights
+    weights[weights < _LEAST_WEIGHT] = 0
+    weights /= weights.sum()
     return {name: float(weight) for name, weight in zip(errors, weights, strict=True) if weight > 0}
 
 
