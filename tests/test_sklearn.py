@@ -22,12 +22,15 @@ NAMES = ["linear", "autoregressive", "latc", "cp", "trmf", "tcbrnn", "brits", "d
 TRANSFORMERS = [make(name) for name in [*NAMES, "residual"]]
 TRANSFORMERS += [si.AutoImputer(), si.SeriesFeatures(), si.SeriesFeatures("flatten")]
 PREDICTORS = [
-    si.MultipleImputationClassifier(estimator=LogisticRegression(), n_draws=2),
+    si.MultipleImputationClassifier(make("mean"), LogisticRegression(), n_draws=2),
     si.MultipleImputationRegressor(estimator=Ridge(), n_draws=2),
     si.CGANRegressor(max_epochs=2, steps_per_epoch=25, lr=0.02),
-    si.SASAClassifier(),
-    si.SASARegressor(),
+    si.SASAClassifier(max_epochs=1, steps_per_epoch=2),
+    si.SASARegressor(max_epochs=1, steps_per_epoch=2),
 ]
+
+
+LEARNING = ["check_classifiers_train", "check_classifiers_classes", "check_regressors_train"]
 
 
 def type_name(value):
@@ -36,8 +39,16 @@ def type_name(value):
 
 @pytest.mark.parametrize("estimator", TRANSFORMERS + PREDICTORS, ids=type_name)
 def test_check_estimator(estimator):
-    checks.check_estimator(estimator, on_skip=None)
+    is_brief = type_name(estimator).startswith("SASA")
+    elsewhere = dict.fromkeys(LEARNING if is_brief else [], "run below, with full training")
+    checks.check_estimator(estimator, on_skip=None, expected_failed_checks=elsewhere)
     checks.check_dataframe_column_names_consistency(type_name(estimator), estimator)
+
+
+@pytest.mark.parametrize("check", LEARNING)
+def test_the_checks_for_which_sasa_must_learn(check):
+    estimator = si.SASARegressor() if "regressors" in check else si.SASAClassifier()
+    getattr(checks, check)(type_name(estimator), estimator)
 
 
 @pytest.mark.filterwarnings("ignore:X .* feature names")

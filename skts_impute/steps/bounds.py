@@ -44,13 +44,13 @@ class Cap(NamedTuple):
 class Bounded(Step):
     """Limits for each feature: NaN leaves one to the readings, and an infinity sets none.
 
-    Readings set a lower limit of 0 if none is negative, or just above it if none is 0 either; and
-    a limit at an extreme where they pile up, if the feature ``may_pile``.
+    Readings set a lower limit of 0 if none is negative. If a feature ``moves_freely``, they
+    also keep it off a 0 that it never reads, and set a limit at an extreme where they pile up.
     """
 
     lower: np.ndarray
     upper: np.ndarray
-    may_pile: Sequence[bool]
+    moves_freely: Sequence[bool]
 
     def wrap(self, panel: Panel, fit_inner: Fit) -> Fitted:
         inner, validations = fit_inner(panel)
@@ -63,16 +63,21 @@ class Bounded(Step):
 
     def _caps(self, number: int, sample: Column, lowest: float, highest: float) -> Iterator[Cap]:
         if np.isnan(self.lower[number]):
-            if lowest > 0:
+            is_free = self.moves_freely[number]
+            if lowest > 0 and is_free:
                 # What was never 0, such as a price, shrinks by ratios below its lowest reading.
                 yield Cap(number, -1, lowest, is_soft=True)
             if not lowest < 0:
                 yield Cap(number, -1, 0.0)
-            if lowest >= 1 and sample.is_whole:
+            if lowest >= 1 and is_free and sample.is_whole:
                 yield Cap(number, -1, 1.0)
-            if lowest != 0 and self.may_pile[number] and _piles_up(sample, -1, lowest):
+            if lowest != 0 and is_free and _piles_up(sample, -1, lowest):
                 yield Cap(number, -1, lowest)
-        if np.isnan(self.upper[number]) and self.may_pile[number] and _piles_up(sample, 1, highest):
+        if (
+            np.isnan(self.upper[number])
+            and self.moves_freely[number]
+            and _piles_up(sample, 1, highest)
+        ):
             yield Cap(number, 1, highest)
 
 
