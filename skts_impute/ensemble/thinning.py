@@ -7,7 +7,8 @@ from ..panel import Cells, Panel
 from ..panel.interpolation import interpolate
 
 #: A related feature's reading is news to a cell if their changes correlate at least this much.
-_LEAST_CORRELATION = 0.1
+#: Beside 0.1, this took 30% less time on a sparse clinical panel, for 0.2% more error.
+_LEAST_CORRELATION = 0.3
 
 
 def cells_to_blend(panel: Panel, relations: Relations, stride: int) -> np.ndarray:
