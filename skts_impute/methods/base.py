@@ -12,7 +12,7 @@ from ..panel.hiding import GapShapes
 from ..panel.holdout import Validation
 from ..utils.progress import progress
 
-#: The candidates of a cell reach 21 cycles away, and its analogues 1,000 rows or more.
+#: The candidates of a cell reach 21 cycles away, and its analogues up to 1,500 rows.
 _CONTEXT_ROWS, _CONTEXT_CYCLES = 1500, 22
 _VALIDATION_CELLS = 1_500_000
 _VALIDATION_RATE = 0.08
