@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 _PICKS = 12
-_FEWEST_GAPS = 8
-#: Below this ratio of errors, the usual weights fade however unsure the gain is.
-_CLEAR_GAIN = 0.75
+_FEWEST_GAPS = 12
+#: Below these ratios of errors the usual weights fade fast: the first where most gaps gain, and the
+#: second where one long gap may be all the evidence.
+_CLEAR_GAIN, _VAST_GAIN = 0.75, 0.2
 _LEAST_WEIGHT = 0.02
 _MOST_CELLS = 100_000
 #: A further imputer must cut the error by this share, to pay for the time that it will take.
@@ -32,7 +33,8 @@ def choose_weights(
         z_score = gains.mean() / (gains.std() / np.sqrt(len(gains)) + 1e-12)
         doubt = float(np.clip((3.5 - z_score) / 2, 0, 1))
         # Even a small weight on what errs many times as much would spoil the blend.
-        doubt *= min(after.sum() / (_CLEAR_GAIN * before.sum() + 1e-30), 1) ** 4
+        clear = _CLEAR_GAIN if z_score > 2 else _VAST_GAIN
+        doubt *= min(after.sum() / (clear * before.sum() + 1e-30), 1) ** 4
         weights = (1 - doubt) * found + doubt * weights
     weights[weights < _LEAST_WEIGHT] = 0
     weights /= weights.sum()
