@@ -12,6 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 from test_cli_helpers import in_scratch_folder, run  # noqa: F401
 
+# Older releases of pyarrow cannot write string views to Parquet.
+STRING_VIEW = pa.string_view() if int(pa.__version__.split(".")[0]) >= 21 else pa.string()
+
 FORMATS = ["csv", "tsv", "csv.gz", "parquet", "xlsx"]
 NOTES = ["=1+1", 'say "a", b', "Zürich 東京", "two\nlines", "<a>&amp;", "tab\there"]
 
@@ -90,7 +93,7 @@ def typed_table(steps, gap=None):
             "written": readings(pa.string(), str),
             "tags": pa.array([["a", "b"]] * len(steps)),
             "record": pa.array([{"x": 1}] * len(steps)),
-            "view": pa.array(["v"] * len(steps), pa.string_view()),
+            "view": pa.array(["v"] * len(steps), STRING_VIEW),
             "day": pa.array([datetime.date(2020, 1, 1)] * len(steps)),
             "is_on": pa.array([True] * len(steps)),
         },

@@ -40,7 +40,7 @@ class Frame(Container):
             levels = [self._key("series_column", name) for name in keys.series_columns]
         elif frame.index.nlevels == 1:
             levels = []
-        if levels:
+        if levels and len(frame):
             self.series, self.names = number_series(levels)
         elif self.recalled:
             self.series, self.names = self.recalled[:2]
