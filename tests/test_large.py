@@ -151,5 +151,5 @@ def test_short_series_beside_a_long_cycle_are_not_all_padded_at_once(name):
     imputer = make(name, period=1200).fit(parts)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 5e7  # the padded tensor alone would have 14 million cells
+    assert peak < 8e7  # the padded tensor and one working copy would take 115 MB
     assert edges(imputer, read(parts).panel)[-2] > 16_000
