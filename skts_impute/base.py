@@ -387,10 +387,9 @@ class BaseImputer(PanelTransformer, ABC):
             completed[too_long(trusted, limits, seconds, self._is_causal)] = np.nan
         if self.limit_area == "inside":
             completed[outside_readings(trusted)] = np.nan
-        replaced = trusted.missing & ~parsed.panel.missing if self.outliers == "replace" else None
-        if trusted is not parsed.panel and replaced is None:
-            np.copyto(completed, parsed.panel.values, where=~parsed.panel.missing)
-        return self._wrap_output(parsed.complete(completed, indicator, replaced), parsed)
+        suspects = None if trusted is parsed.panel else trusted.missing & ~parsed.panel.missing
+        rows = parsed.complete(completed, indicator, suspects, replace=self.outliers == "replace")
+        return self._wrap_output(rows, parsed)
 
     def _transform_lazily(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -339,6 +339,13 @@ def test_bad_readings_come_back_untouched_and_inform_nothing(name, fault):
     assert_array_equal(gaps.suspect(spoiled) == fault, BAD)
 
 
+@pytest.mark.filterwarnings("ignore:The columns")
+def test_a_gap_at_the_same_instant_as_a_marker_is_not_filled_with_it():
+    twice = dated(np.arange(200.0)[:, None]).iloc[[*range(51), *range(50, 200)]]
+    twice.iloc[50:52] = column(-9999, _)
+    assert make("linear").fit_transform(twice)["a"].iloc[50:52].tolist() == [-9999, 50]
+
+
 def test_a_fault_first_seen_in_transform_is_distrusted_too():
     imputer, later = make("autoregressive", calibrate=True).fit(HOLED), CLEAN[:200].copy()
     later[100] = [999, _, 700.5]

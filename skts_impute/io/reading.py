@@ -46,13 +46,19 @@ class Parsed:
         return Schema(self.columns, self.timeline.clock, self.container.key_positions)
 
     def complete(
-        self, completed: np.ndarray, indicator: bool = False, replaced: np.ndarray | None = None
+        self,
+        completed: np.ndarray,
+        indicator: bool = False,
+        suspects: np.ndarray | None = None,
+        replace: bool = False,
     ) -> Rows:
-        """The caller's rows, with their gaps and any ``replaced`` cells of the panel filled."""
+        """The caller's rows with their gaps filled, and if asked the panel's ``suspects`` too."""
         completed = self.timeline.to_caller(completed)
         gaps = self.panel.missing if self.timeline.slots is None else np.isnan(self.values)
-        gaps = gaps if replaced is None else gaps | self.timeline.to_caller(replaced)
-        if self.panel.n_rows < len(self.values):
+        if suspects is not None and replace:
+            gaps = gaps | self.timeline.to_caller(suspects)
+        # Row by row, since a gap may share its instant with a reading, even a suspect one.
+        if suspects is not None or self.panel.n_rows < len(self.values):
             completed = np.where(gaps, completed, self.values)
         rows = self.columns.decode(completed, self.rows, gaps)
         if not indicator:
